@@ -1,0 +1,1 @@
+"""Every view and macro of the DuckDB file."""

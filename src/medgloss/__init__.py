@@ -1,0 +1,1 @@
+"""Annotate biomedical text in bulk."""

@@ -1,0 +1,91 @@
+"""The columns of the frames that pass between readers, stages and storage.
+
+Offsets are 0-based code points into the document's text, end exclusive.
+"""
+
+import polars as pl
+
+SECTION = pl.Struct({"label": pl.String, "start_char": pl.Int32, "end_char": pl.Int32})
+
+# The source's other fields follow these columns.
+DOCUMENTS = pl.Schema(
+    {
+        "doc_id": pl.String,
+        "text": pl.String,
+        "patient_id": pl.String,
+        "encounter_id": pl.String,
+        "date": pl.Date,
+        "sections": pl.List(SECTION),
+    }
+)
+
+# What a reader adds to each document: where it stood, and what decides between records of one id.
+# `version` is NULL unless the source revises its records; a `deleted` row has only an id.
+ORIGIN = pl.Schema({"_file": pl.String, "_place": pl.String, "_version": pl.Int32, "_deleted": pl.Boolean})
+
+REJECTS = pl.Schema({"file": pl.String, "place": pl.String, "reason": pl.String})
+
+# A terminology is a folder with one Parquet file for each of these tables.
+TERMINOLOGY = {
+    # `semantic_type` is the first of `semantic_types`.
+    "concepts": pl.Schema(
+        {
+            "concept_id": pl.String,
+            "name": pl.String,
+            "semantic_type": pl.String,
+            "semantic_types": pl.List(pl.String),
+            "definition": pl.String,
+        }
+    ),
+    # Every name, the preferred one included.
+    "names": pl.Schema(
+        {
+            "concept_id": pl.String,
+            "name": pl.String,
+            "preferred": pl.Boolean,
+            "language": pl.String,
+            "source": pl.String,
+        }
+    ),
+    # `relation` says what `related_id` is to `concept_id`, such as `parent`; `detail` refines it.
+    "relations": pl.Schema(
+        {
+            "concept_id": pl.String,
+            "relation": pl.String,
+            "related_id": pl.String,
+            "detail": pl.String,
+            "source": pl.String,
+        }
+    ),
+    # The concept's codes in other vocabularies: `OMIM:613097` is source `OMIM`, code `613097`.
+    "codes": pl.Schema({"concept_id": pl.String, "source": pl.String, "code": pl.String}),
+    "retired": pl.Schema({"concept_id": pl.String, "replaced_by": pl.String}),
+    "semantic_types": pl.Schema(
+        {
+            "type_id": pl.String,
+            "name": pl.String,
+            "semantic_group": pl.String,
+            "parent": pl.String,
+            "definition": pl.String,
+        }
+    ),
+}
+
+# Texts that share a `source_id`, such as a PMID, always fall in the same split.
+LABELLED_TEXTS = pl.Schema(
+    {"doc_id": pl.String, "text": pl.String, "source_id": pl.String, "split": pl.String}
+)
+
+# A set gives its gold concepts by id, by name, or not at all. An empty list means "no concept fits";
+# NULL means that the set does not say.
+LABELS = pl.Schema(
+    {
+        "doc_id": pl.String,
+        "start_char": pl.Int32,
+        "end_char": pl.Int32,
+        "text": pl.String,
+        "label": pl.String,
+        "concept_ids": pl.List(pl.String),
+        "concept_names": pl.List(pl.String),
+    }
+)

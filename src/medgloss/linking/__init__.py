@@ -1,0 +1,1 @@
+"""From a span's text to concepts."""

@@ -1,0 +1,1 @@
+"""Files in, frames out: documents, terminologies and labels."""

@@ -1,0 +1,1 @@
+"""The name index, and dictionary look-up in it."""

@@ -1,0 +1,1 @@
+"""The workspace: Parquet tables, manifest, lock, DuckDB file and model registry."""

@@ -1,0 +1,1 @@
+"""Prefect tasks: open the workspace, call the library, commit."""
