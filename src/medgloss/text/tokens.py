@@ -1,0 +1,84 @@
+"""Tokens of many texts at once, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+# Scripts written without spaces get a token a character. Letters, digits and Greek part company, so that
+# "IL2", "IL-2" and "IL 2" have the same tokens.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+_LETTER = rf"[\p{{L}}--[\p{{Greek}}µ{_UNSPACED}]]"
+_GAP = r"[\s\p{Cf}]"
+_PIECE = (
+    rf"{_GAP}*(?:{_LETTER}(?:{_LETTER}|\p{{M}}|\xAD)*|\d+|[\p{{Greek}}µ][\p{{Greek}}\p{{M}}]*"
+    rf"|['’][sS](?-u:\b)|[^\s\p{{Cf}}])"
+)
+
+WORD = pl.col("word")
+GAP = pl.col("gap")
+IS_ALPHANUMERIC = WORD.str.contains(rf"^[\p{{L}}\d--[{_UNSPACED}]]")
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Every token of a batch of texts, in order.
+
+    Text repeats itself, so strings are kept only in `vocabulary`: each distinct `word` with the `gap` of
+    white space before it. `entry` gives each token's row there.
+    """
+
+    vocabulary: pl.DataFrame
+    entry: NDArray[np.int32]
+    doc: NDArray[np.int32]
+    start: NDArray[np.int32]
+    end: NDArray[np.int32]
+
+    def __len__(self) -> int:
+        return len(self.entry)
+
+    def where(self, condition: pl.Expr, at: NDArray[np.intp] | None = None) -> NDArray[np.bool_]:
+        """Whether each token, or each one `at` these places, meets a condition on WORD and GAP."""
+        met = self.vocabulary.select(condition).to_series().to_numpy()
+        return np.take(met, self.entry if at is None else np.take(self.entry, at, mode="clip"))
+
+    def opens_document(self) -> NDArray[np.bool_]:
+        return np.diff(self.doc, prepend=np.int32(-1)) != 0
+
+    def inside_word(self) -> NDArray[np.bool_]:
+        """Whether a token continues the word before it, like the "2" of "T2DM". One longer than the tokens."""
+        inside = np.zeros(len(self) + 1, dtype=np.bool_)
+        inside[1:-1] = self.where(IS_ALPHANUMERIC)[:-1] & self.where(IS_ALPHANUMERIC & (GAP == ""))[1:]
+        inside[:-1] &= ~self.opens_document()
+        return inside
+
+
+def tokenize(texts: pl.Series) -> Tokens:
+    """Split texts into words, numbers and single marks, with offsets in code points."""
+    pieces = texts.rechunk().fill_null("").str.extract_all(_PIECE).to_arrow()
+    encoded = pieces.flatten().dictionary_encode()
+    piece = pl.col("piece")
+    vocabulary = pl.DataFrame({"piece": pl.Series(encoded.dictionary, dtype=pl.String)}).select(
+        word=piece.str.replace(rf"^{_GAP}+", ""), width=piece.str.len_chars().cast(pl.Int32), piece=piece
+    )
+    vocabulary = vocabulary.select(
+        WORD, "width", gap=piece.str.head(pl.col("width") - WORD.str.len_chars().cast(pl.Int32))
+    )
+    entry = encoded.indices.to_numpy()
+    bounds = pieces.offsets.to_numpy()
+    counts = np.diff(bounds)
+
+    # The pieces tile each text, so their widths add up to offsets.
+    reached = np.zeros(len(entry) + 1, dtype=np.int32)
+    np.cumsum(vocabulary["width"].to_numpy()[entry], out=reached[1:])
+    end = reached[1:] - np.repeat(reached[bounds[:-1] - bounds[0]], counts)
+    start = end - vocabulary["word"].str.len_chars().cast(pl.Int32).to_numpy()[entry]
+    doc = np.repeat(np.arange(len(texts), dtype=np.int32), counts)
+    return Tokens(vocabulary.drop("width"), entry, doc, start, end)
+
+
+def with_text(spans: pl.DataFrame, texts: list[str]) -> pl.DataFrame:
+    """Add each span's `text`. Python slices in constant time, where Polars counts from the start."""
+    places = zip(*(spans[name].to_list() for name in ("doc", "start_char", "end_char")), strict=True)
+    return spans.with_columns(text=pl.Series([texts[d][s:e] for d, s, e in places], dtype=pl.String))
