@@ -1,0 +1,1 @@
+"""Benchmarks of medgloss beside its peers: `python -m benchmarks --help`."""
