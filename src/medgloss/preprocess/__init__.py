@@ -1,0 +1,1 @@
+"""Cleaned, lemmatised tokens for Word2Vec and context vectors."""
