@@ -1,0 +1,1 @@
+"""Word vectors: training with gensim, and reading them back without it."""
