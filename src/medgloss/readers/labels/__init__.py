@@ -1,0 +1,1 @@
+"""Labelled sets, from any of their formats to one pair of frames."""
