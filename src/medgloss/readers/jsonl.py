@@ -15,7 +15,7 @@ from medgloss.readers.batches import Reject, Row, TableBatch, batch_rows
 from medgloss.readers.headers import column_names
 from medgloss.readers.sources import Source
 
-_DTYPES: dict[frozenset[str], pl.DataType] = {
+DTYPES: dict[frozenset[str], pl.DataType] = {
     frozenset({"bool"}): pl.Boolean(),
     frozenset({"int"}): pl.Int64(),
     frozenset({"float"}): pl.Float64(),
@@ -35,13 +35,13 @@ def read_json_table(source: Source) -> Iterator[TableBatch]:
     for record in json_objects(source):
         if not isinstance(record, Reject):
             for key, value in record[1].items():
-                kinds[key].add(_kind(value))
+                kinds[key].add(kind_of(value))
             if len(kinds) > limits.MAX_COLUMNS:
                 raise MedglossError(
                     f"{source.name}, {record[0]}: the objects have more than {limits.MAX_COLUMNS:,} "
                     "different keys. Give one object a record, each with the same keys."
                 )
-    dtypes = {key: _DTYPES.get(frozenset(found - {"NoneType"}), pl.String()) for key, found in kinds.items()}
+    dtypes = {key: DTYPES.get(frozenset(found - {"NoneType"}), pl.String()) for key, found in kinds.items()}
     is_text = {key: dtype == pl.String for key, dtype in dtypes.items()}
 
     def rows() -> Iterator[Row | Reject]:
@@ -133,7 +133,7 @@ def _as_object(place: str, value: Any) -> tuple[str, dict[str, Any]] | Reject:
     return (place, value) if isinstance(value, dict) else Reject(place, "the record is not a JSON object")
 
 
-def _kind(value: Any) -> str:
+def kind_of(value: Any) -> str:
     # A float holds a whole number exactly up to 2**53.
     if type(value) is int and abs(value) > 2**53:
         return "long" if abs(value) < 2**63 else "str"

@@ -6,6 +6,9 @@ MAX_DOCUMENT_CHARS = 10_000_000
 # One line, table cell or XML record, or a file that is read in one piece.
 MAX_RECORD_CHARS = 200_000_000
 
+# A longer id is a text in the wrong column.
+MAX_ID_CHARS = 1_000
+
 MAX_COLUMNS = 20_000
 
 # As in the JSON Lines parser. libxml2 sets the like limit for XML, of 256.

@@ -12,7 +12,7 @@ from medgloss.readers import limits
 from medgloss.readers.batches import TableBatch, rejects_frame, slices
 from medgloss.readers.delimited import read_delimited
 from medgloss.readers.headers import column_names, find_column
-from medgloss.readers.jsonl import read_json_table
+from medgloss.readers.jsonl import json_text, read_json_table
 from medgloss.readers.sources import Source
 from medgloss.readers.workbooks import read_workbook
 
@@ -52,7 +52,14 @@ def read_table(source: Source, *, expected: Collection[str] = ()) -> Iterator[Ta
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """A column of scalars as CSV would hold it: the number 7.0 reads `7`."""
+    """A column as CSV would hold it: the number 7.0 reads `7`, and a list of texts has one a line."""
+    if column.dtype == pl.List(pl.String):
+        return column.list.join("\n")
+    if column.dtype == pl.Binary:
+        decoded = [None if cell is None else cell.decode(errors="backslashreplace") for cell in column]
+        return pl.Series(column.name, decoded, pl.String)
+    if column.dtype.is_nested() or column.dtype == pl.Duration:
+        return pl.Series(column.name, map(json_text, column.to_list()), pl.String)
     text = column.cast(pl.String)
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text
 

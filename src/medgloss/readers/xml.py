@@ -30,6 +30,7 @@ def iter_records(source: Source, *tags: str) -> Iterator[Element]:
 
     A file that is not well-formed raises MedglossError, possibly after some records have been given.
     """
+    # `collect_ids=False` must stay out: with it, libxml2 loads the DTD whatever `load_dtd` says.
     parser = etree.XMLPullParser(
         events=("end",),
         tag=tags,
@@ -38,7 +39,6 @@ def iter_records(source: Source, *tags: str) -> Iterator[Element]:
         resolve_entities=False,
         remove_comments=True,
         remove_pis=True,
-        collect_ids=False,
     )
     pending = 0
     with source.open() as stream:
@@ -93,8 +93,8 @@ def _feed(parser: "etree.XMLPullParser[Element]", block: bytes, source: Source) 
             parser.close()
     except etree.XMLSyntaxError as error:
         # libxml2's own message can quote the document, so only the kind of fault is passed on.
-        faults = error.error_log.filter_from_fatals()
-        kind = faults[-1].type_name.removeprefix("ERR_").replace("_", " ").lower() if faults else "no content"
+        faults = parser.feed_error_log.filter_from_errors()
+        kind = faults[0].type_name.removeprefix("ERR_").replace("_", " ").lower() if faults else "no content"
         if kind == "resource limit":
             cause = "passes a limit for XML (256 levels of nesting, 10 MB of text in one element). Split it"
         elif block:
