@@ -2,10 +2,13 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from nltk.stem import WordNetLemmatizer
 
 from medgloss.errors import MedglossError
 from medgloss.preprocess.options import PreprocessOptions
 from medgloss.preprocess.tokens import TOKENS, clean_tokens
+from medgloss.preprocess.wordnet import ShippedWordNet, lemmatise
+from medgloss.readers import limits
 
 
 def tokens_of(text, **options):
@@ -94,3 +97,17 @@ def test_offsets_are_ordered_and_a_batch_equals_its_texts_alone(texts):
             if text[start:end].isascii():
                 assert token == "not" or token[0] == text[start].lower()
             reached = end
+
+
+def test_a_series_of_several_batches_keeps_its_row_numbers():
+    texts = pl.Series(["fevers", "the coughs"] * limits.BATCH_ROWS)
+    tokens = clean_tokens(texts, PreprocessOptions())
+    assert tokens["doc"].to_list() == list(range(len(texts)))
+    assert tokens.row(-1) == (len(texts) - 1, 0, 4, 10, "cough")
+
+
+def test_lemmas_are_nltks_own(monkeypatch):
+    wordnet = ShippedWordNet()
+    monkeypatch.setitem(vars(sys.modules["nltk.corpus"]), "wordnet", wordnet)
+    words = [*wordnet._exception_map["n"], "women", "boxes", "calves", "studies", "viruses", "renal", "xyzs"]
+    assert list(map(lemmatise, words)) == list(map(WordNetLemmatizer().lemmatize, words))

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from medgloss.preprocess.lexicon import word_cleaner
 from medgloss.preprocess.options import PreprocessOptions
 from medgloss.preprocess.words import Words, find_words
+from medgloss.readers.batches import slices
 
 TOKENS = pl.Schema(
     {"doc": pl.Int32, "position": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32, "token": pl.String}
@@ -21,7 +22,12 @@ def clean_tokens(texts: pl.Series, options: PreprocessOptions) -> pl.DataFrame:
 
     `doc` is the row number in `texts`, and `position` counts a text's kept tokens from 0.
     """
-    strings = texts.cast(pl.String).fill_null("").to_list()
+    texts = texts.cast(pl.String).fill_null("")
+    # The working arrays take many bytes a character, so a long series goes in batches.
+    return pl.concat(_clean(texts[run].to_list(), run.start, options) for run in slices(texts.to_frame()))
+
+
+def _clean(strings: list[str], first_doc: int, options: PreprocessOptions) -> pl.DataFrame:
     doc_starts = np.cumsum([0, *(len(string) + 1 for string in strings)])
     text = "\n".join(strings)
     words = find_words(text)
@@ -41,7 +47,7 @@ def clean_tokens(texts: pl.Series, options: PreprocessOptions) -> pl.DataFrame:
     shifts = np.repeat(doc_starts[:-1], counts)
     return pl.DataFrame(
         {
-            "doc": np.repeat(np.arange(len(strings), dtype=np.int32), counts),
+            "doc": np.repeat(np.arange(first_doc, first_doc + len(strings), dtype=np.int32), counts),
             "position": (np.arange(len(rows)) - np.repeat(first_rows[:-1], counts)).astype(np.int32),
             "start_char": (starts - shifts).astype(np.int32),
             "end_char": (words.ends[rows] - shifts).astype(np.int32),

@@ -7,6 +7,8 @@ from importlib.resources import files
 from nltk.corpus.reader.wordnet import NOUN, WordNetCorpusReader
 from nltk.stem import WordNetLemmatizer
 
+_PLURAL_ENDINGS = tuple(ending for ending, _ in WordNetCorpusReader.MORPHOLOGICAL_SUBSTITUTIONS[NOUN])
+
 
 class ShippedWordNet(WordNetCorpusReader):  # type: ignore[misc]
     """The part of WordNet that lemmatising nouns reads: the lemmas and the irregular plurals."""
@@ -23,13 +25,18 @@ def _lines(name: str) -> list[str]:
 
 
 @cache
-def _lemmatiser() -> WordNetLemmatizer:
-    lemmatiser = WordNetLemmatizer()
-    lemmatiser._morphy = ShippedWordNet()._morphy
-    return lemmatiser
+def _lemmatiser() -> tuple[WordNetLemmatizer, frozenset[str]]:
+    """The lemmatiser, and the irregular plurals that it knows."""
+    wordnet, lemmatiser = ShippedWordNet(), WordNetLemmatizer()
+    lemmatiser._morphy = wordnet._morphy
+    return lemmatiser, frozenset(wordnet._exception_map[NOUN])
 
 
 def lemmatise(word: str) -> str:
     """The singular of a lower-case noun, and any other word as it is."""
-    lemma: str = _lemmatiser().lemmatize(word)
+    lemmatiser, irregular = _lemmatiser()
+    # NLTK would try each of its rules in turn on a word that none of them fits.
+    if not word.endswith(_PLURAL_ENDINGS) and word not in irregular:
+        return word
+    lemma: str = lemmatiser.lemmatize(word)
     return lemma

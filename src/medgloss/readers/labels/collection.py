@@ -46,6 +46,9 @@ class Collection:
             elif fault := self._add_example(file, record, file_split):
                 self.rejects.append((file, record.place, fault))
 
+    def skip(self, file: str, what: str) -> None:
+        self.rejects.append((file, "whole file", f"it is {what}, and is not read"))
+
     def texts(self) -> pl.DataFrame:
         rows = [(doc_id, kept.text, kept.source_id, kept.split) for doc_id, kept in self._texts.items()]
         return pl.DataFrame(rows, frames.LABELLED_TEXTS, orient="row")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PurePosixPath
 
+from medgloss.readers.folders import OnHidden
 from medgloss.readers.headers import column_key
 from medgloss.readers.sources import Source, find_sources
 
@@ -51,12 +52,12 @@ class LabelFile:
         return None
 
 
-def find_files(paths: Iterable[Path], scratch: Path) -> list[LabelFile]:
+def find_files(paths: Iterable[Path], scratch: Path, on_hidden: OnHidden) -> list[LabelFile]:
     """Every file at or below the paths, once each."""
     sources: dict[PurePosixPath, Source] = {}
     files = []
     for path in paths:
-        for source in find_sources(path, scratch):
+        for source in find_sources(path, scratch, on_hidden=on_hidden):
             base = path.resolve() if "/" in source.name else path.parent.resolve()
             place = PurePosixPath(base, source.relative)
             if sources.setdefault(place, source) is source:

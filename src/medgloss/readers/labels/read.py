@@ -65,7 +65,7 @@ def read_labels(paths: Sequence[Path], options: LabelOptions, scratch: Path) -> 
     """The texts and labels of all the files. `split` is NULL where neither they nor the options give one."""
     collection = Collection(options)
     by_path: defaultdict[Path, list[tuple[LabelFile, Format]]] = defaultdict(list)
-    for file in find_files(paths, scratch):
+    for file in find_files(paths, scratch, lambda name: collection.skip(name, "hidden")):
         if found := _format_of(file, options, collection):
             by_path[file.given].append((file, found))
     with progress("Reading labels", total=sum(map(len, by_path.values())), unit="files") as advance:
@@ -101,8 +101,7 @@ def _format_of(file: LabelFile, options: LabelOptions, collection: Collection) -
             "JSON Lines needs `text` and `spans`; a table needs `term`, and `concept_name` or `concept_id`. "
             "If the format is one of these, name it with --format."
         )
-    reason = f"the file is not {options.format or 'in a format for labels'}, and is not read"
-    collection.rejects.append((file.source.name, "whole file", reason))
+    collection.skip(file.source.name, f"not {options.format or 'in a format for labels'}")
     return None
 
 
