@@ -1,3 +1,5 @@
+import sys
+
 import polars as pl
 import pytest
 from hypothesis import given, settings
