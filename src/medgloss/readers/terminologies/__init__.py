@@ -1,0 +1,1 @@
+"""Readers that turn terminology files into the tables of `frames.TERMINOLOGY`."""
