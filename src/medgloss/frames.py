@@ -89,3 +89,28 @@ LABELS = pl.Schema(
         "concept_names": pl.List(pl.String),
     }
 )
+
+# In the frames of annotation, `doc` is a row number in the batch of texts.
+_SPAN = {"doc": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32}
+
+TAGGED = pl.Schema(_SPAN | {"label": pl.String, "score": pl.Float32})
+
+# `score` is the link's, and `span_score` the tagger's, which is NULL where the dictionary found the span.
+MENTIONS = pl.Schema(
+    _SPAN
+    | {
+        "text": pl.String,
+        "label": pl.String,
+        "concept_id": pl.String,
+        "concept_name": pl.String,
+        "semantic_type": pl.String,
+        "score": pl.Float32,
+        "method": pl.String,
+        "terminology": pl.String,
+        "span_score": pl.Float32,
+    }
+)
+
+CANDIDATES = pl.Schema(_SPAN | {"concept_id": pl.String, "concept_name": pl.String, "score": pl.Float32})
+
+ABBREVIATIONS = pl.Schema({"doc": pl.Int32, "short_form": pl.String, "long_form": pl.String})

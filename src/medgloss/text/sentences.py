@@ -1,5 +1,7 @@
 """Sentence boundaries, for prose and for notes laid out in lines."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
@@ -33,41 +35,37 @@ def sentence_spans(tokens: Tokens, opens: NDArray[np.bool_]) -> pl.DataFrame:
 def opens_sentence(tokens: Tokens) -> NDArray[np.bool_]:
     """Whether each token is the first of a sentence."""
     opens = tokens.opens_document()
-    for places in (_after_stops(tokens), _new_lines(tokens, opens)):
-        opens[places[places < len(tokens)]] = True
+    opens[_new_lines(tokens, opens)] = True
+    opens[_after_stops(tokens)] = True
     return opens
 
 
 def _after_stops(tokens: Tokens) -> NDArray[np.intp]:
-    stop = np.flatnonzero(tokens.where(WORD.is_in(list(".!?。！？"))))
-    after = stop + 1
+    stops = np.flatnonzero(tokens.where(WORD.is_in(list(".!?。！？"))))
+    near = partial(tokens.near, stops)
+    after = np.ones_like(stops)
     for _ in range(2):
-        after += tokens.where(WORD.is_in([*_CLOSERS, ","]) & (GAP == ""), after)
-    capital = tokens.where(_CAPITAL, after)
-    spaced = tokens.where(GAP != "", after)
-    # Exports that turn line ends into commas leave "stable.,PLAN".
-    comma = tokens.where(WORD == ",", after - 1)
-    shortened = tokens.where(WORD.str.to_lowercase().is_in(_NEVER_LAST.split()), stop - 1)
-    dotted = tokens.where(WORD.str.contains(r"^\p{Ll}$") & (GAP == ""), stop - 1) & tokens.where(
-        WORD == ".", stop - 2
-    )
+        after += near(after, WORD.is_in([*_CLOSERS, ","]) & (GAP == ""))
+    capital = near(after, _CAPITAL)
+    spaced = near(after, GAP != "")
+    shortened = near(-1, WORD.str.to_lowercase().is_in(_NEVER_LAST.split()))
+    dotted = near(-1, WORD.str.contains(r"^\p{Ll}$") & (GAP == "")) & near(-2, WORD == ".")
     # Before a small letter or a digit, only a whole word ends a sentence: not "E. coli" or "no. 4".
-    whole_word = tokens.where(WORD.str.len_chars() > 3, stop - 1) | tokens.where(
-        WORD.is_in(_CLOSERS), stop - 1
-    )
-    latin = ~shortened & ~dotted & np.where(comma, capital & ~spaced, spaced & (capital | whole_word))
-    return after[latin | tokens.where(WORD.is_in(list("。！？")), stop)]
+    whole_word = near(-1, (WORD.str.len_chars() > 3) | WORD.is_in(_CLOSERS))
+    # Exports that turn line ends into commas leave "stable.,PLAN".
+    follows = np.where(near(after - 1, WORD == ","), capital & ~spaced, spaced & (capital | whole_word))
+    chinese = near(0, WORD.is_in(list("。！？"))) & near(after, WORD != "")
+    return np.asarray((stops + after)[chinese | follows & ~shortened & ~dotted])
 
 
 def _new_lines(tokens: Tokens, opens_document: NDArray[np.bool_]) -> NDArray[np.intp]:
     first = np.flatnonzero(tokens.where(GAP.str.contains(r"[\n\r\f\x{2028}\x{2029}]")) | opens_document)
-    blank_line = tokens.where(GAP.str.contains(r"\n\s*\n|\r\s*\r|\f|\x{2029}"), first)
+    near = partial(tokens.near, first)
+    blank_line = near(0, GAP.str.contains(r"\n\s*\n|\r\s*\r|\f|\x{2029}"))
     line_length = tokens.end[first - 1] - tokens.start[np.roll(first, 1)]
     wrapped = (
-        tokens.where(WORD.str.contains(r"^\p{Ll}"), first) & ~tokens.where(WORD == ":", first + 1)
-        | tokens.where(WORD.is_in(_CONNECTORS.split()), first - 1)
-        | (line_length >= _WRAPPED_LINE)
-        & tokens.where(_CAPITALS, first - 1)
-        & tokens.where(_CAPITALS, first)
+        (near(0, WORD.str.contains(r"^\p{Ll}")) & ~near(1, WORD == ":"))
+        | near(-1, WORD.is_in(_CONNECTORS.split()))
+        | ((line_length >= _WRAPPED_LINE) & near(-1, _CAPITALS) & near(0, _CAPITALS))
     )
     return first[blank_line | ~wrapped]

@@ -38,10 +38,15 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.entry)
 
-    def where(self, condition: pl.Expr, at: NDArray[np.intp] | None = None) -> NDArray[np.bool_]:
-        """Whether each token, or each one `at` these places, meets a condition on WORD and GAP."""
-        met = self.vocabulary.select(condition).to_series().to_numpy()
-        return np.take(met, self.entry if at is None else np.take(self.entry, at, mode="clip"))
+    def where(self, condition: pl.Expr) -> NDArray[np.bool_]:
+        """Whether each token meets a condition on WORD and GAP."""
+        return np.take(self.vocabulary.select(condition).to_series().to_numpy(), self.entry)
+
+    def near(self, places: NDArray[np.intp], shift: int | NDArray[np.intp], condition: pl.Expr) -> NDArray[np.bool_]:
+        """Whether the token `shift` steps from each place is in the same text and meets the condition."""
+        there = np.clip(places + shift, 0, len(self) - 1)
+        met = self.vocabulary.select(condition).to_series().to_numpy()[self.entry[there]]
+        return np.asarray(met & (there == places + shift) & (self.doc[there] == self.doc[places]))
 
     def opens_document(self) -> NDArray[np.bool_]:
         return np.diff(self.doc, prepend=np.int32(-1)) != 0

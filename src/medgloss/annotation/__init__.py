@@ -1,0 +1,1 @@
+"""From documents to linked mentions: the steps of `annotate`, in order."""

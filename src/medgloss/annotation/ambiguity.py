@@ -1,0 +1,77 @@
+"""Choosing among the concepts that share a name."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from medgloss.linking.links import nearest_links
+from medgloss.senses.concepts import Glossary
+from medgloss.terminology.index import NameIndex
+from medgloss.text.spans import SPAN
+
+if TYPE_CHECKING:
+    from medgloss.senses.model import SenseModel
+
+
+def list_candidates(mentions: pl.DataFrame, index: NameIndex) -> pl.DataFrame:
+    """A row for each candidate of each mention that has several, all scored alike."""
+    count = pl.col("candidates").list.len()
+    rows = mentions.filter(count > 1).select(*SPAN, concept="candidates", score=(1 / count).cast(pl.Float32))
+    return index.describe(rows.explode("concept"), "concept_id", "concept_name")
+
+
+def choose_by_document(mentions: pl.DataFrame) -> pl.DataFrame:
+    """Give an undecided mention the candidate that its document names without ambiguity, if just one."""
+    named = mentions.filter(pl.col("candidates").list.len() == 1).select("doc", "concept").unique()
+    evident = (
+        mentions.filter(pl.col("concept").is_null())
+        .select(*SPAN, evident="candidates")
+        .explode("evident")
+        .join(named, left_on=["doc", "evident"], right_on=["doc", "concept"])
+        .unique(SPAN, keep="none")
+    )
+    return (
+        mentions.join(evident, on=SPAN, how="left")
+        .with_columns(
+            concept=pl.coalesce("concept", "evident"),
+            method=pl.when(pl.col("evident").is_null()).then("method").otherwise(pl.lit("document")),
+        )
+        .drop("evident")
+    )
+
+
+def score_candidates(
+    texts: pl.Series, candidates: pl.DataFrame, model: "SenseModel", glossary: Glossary
+) -> pl.DataFrame:
+    """The candidates with the model's scores. The best is `chosen`, if it reaches the model's threshold."""
+    instances = candidates.group_by(SPAN, maintain_order=True).agg(candidates="concept_id")
+    scores = model.score(texts, instances, glossary).with_columns(
+        pl.col("score").cast(pl.Float32),
+        chosen=pl.col("instance").is_first_distinct() & (pl.col("score") >= model.threshold),
+    )
+    scores = scores.hstack(instances.select(SPAN)[scores["instance"]])
+    return candidates.drop("score").join(scores, on=[*SPAN, "concept_id"]).select(*candidates.columns, "chosen")
+
+
+def choose_by_scores(mentions: pl.DataFrame, scored: pl.DataFrame) -> pl.DataFrame:
+    """Give each scored mention its chosen candidate, or no concept."""
+    senses = scored.group_by(SPAN).agg(sense=pl.col("concept").filter("chosen").first(), best=pl.max("score"))
+    asked = pl.col("best").is_not_null()
+    return (
+        mentions.join(senses, on=SPAN, how="left")
+        .with_columns(
+            concept=pl.when(asked).then("sense").otherwise("concept"),
+            score=pl.coalesce("best", "score"),
+            method=pl.when(asked).then(pl.lit("sense")).otherwise("method"),
+        )
+        .drop("sense", "best")
+    )
+
+
+def candidate_ids(strings: pl.Series, index: NameIndex) -> pl.Series:
+    """For each string, the ids of the concepts that `annotate` would choose among."""
+    distinct = strings.unique().to_frame("string").with_row_index("query")
+    links = nearest_links(index.lookup(distinct["string"])).select("query", concept="candidates")
+    ids = index.describe(links.explode("concept"), "concept_id").group_by("query").agg(candidates="concept_id")
+    found = strings.to_frame("string").join(distinct.join(ids, on="query"), "string", "left", maintain_order="left")
+    return found["candidates"].fill_null([])

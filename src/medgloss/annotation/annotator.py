@@ -1,0 +1,91 @@
+"""The steps of annotation in order: spans, candidates, senses, concepts."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from medgloss.annotation.ambiguity import choose_by_document, choose_by_scores, list_candidates, score_candidates
+from medgloss.annotation.dictionary import dictionary_mentions
+from medgloss.annotation.options import AnnotationOptions
+from medgloss.annotation.tagged import link_spans, outside_tagged
+from medgloss.frames import ABBREVIATIONS, CANDIDATES, MENTIONS
+from medgloss.terminology.terminology import Terminology
+from medgloss.terminology.terms import Terms, find_terms
+from medgloss.text.batch import TextBatch
+from medgloss.text.spans import SPAN
+from medgloss.text.tokens import with_text
+
+if TYPE_CHECKING:
+    from medgloss.senses.model import SenseModel
+
+# By terminology, then by the tagger's language, then by its label.
+LabelTypes = Mapping[str, Mapping[str, Mapping[str, Sequence[str]]]]
+
+
+@dataclass(frozen=True)
+class Annotations:
+    mentions: pl.DataFrame
+    abbreviations: pl.DataFrame
+    candidates: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Annotator:
+    """Links text to each terminology on its own, so that loading one more takes no mention away.
+
+    `senses` has a model for each language that has one. One annotator can serve many threads.
+    """
+
+    terminologies: Sequence[Terminology]
+    options: AnnotationOptions = field(default_factory=AnnotationOptions)
+    label_types: LabelTypes = field(default_factory=dict)
+    senses: Mapping[str, "SenseModel"] = field(default_factory=dict)
+
+    def annotate(self, batch: TextBatch, tagged: pl.DataFrame | None = None) -> Annotations:
+        """Annotate a batch, with the spans that its taggers found, if there are taggers."""
+        terms = find_terms(batch.tokens)
+        found = [self._link(batch, terms, tagged, terminology) for terminology in self.terminologies]
+        mentions, candidates = (pl.concat(frames) for frames in zip(*found, strict=True))
+        if len(found) > 1:
+            linked = pl.col("concept_id").is_not_null()
+            mentions = mentions.filter(linked | ~linked.any().over(SPAN))
+            mentions = mentions.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
+            candidates = candidates.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
+        mentions = with_text(mentions.sort(*SPAN, "concept_id"), batch.strings)
+        return Annotations(
+            mentions.select(MENTIONS.names()),
+            batch.definitions.select(ABBREVIATIONS.names()).unique(maintain_order=True),
+            candidates.sort(*SPAN, -pl.col("score"), "concept_id").select(CANDIDATES.names()),
+        )
+
+    def _link(
+        self, batch: TextBatch, terms: Terms, tagged: pl.DataFrame | None, terminology: Terminology
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        index = terminology.index
+        mentions = dictionary_mentions(batch, terms, index, ignored=self.options.ignored_names)
+        mentions = mentions.with_columns(label=pl.lit(None, pl.String), span_score=pl.lit(None, pl.Float32))
+        if tagged is not None:
+            for language, types in self.label_types[terminology.name].items():
+                spans = batch.in_language(tagged, language)
+                left = outside_tagged(batch.in_language(mentions, language), spans, index, types=types)
+                linked = link_spans(batch, spans, terminology, types=types, threshold=self.options.ngram_threshold)
+                mentions = pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
+
+        mentions = choose_by_document(mentions)
+        candidates = list_candidates(mentions, index)
+        for language, model in self.senses.items():
+            scored = score_candidates(batch.texts, batch.in_language(candidates, language), model, terminology.glossary)
+            mentions = choose_by_scores(mentions, scored)
+            candidates = pl.concat([batch.in_language(candidates, language, invert=True), scored.drop("chosen")])
+
+        unlinked = pl.col("concept").is_null()
+        why_unlinked = pl.when(pl.col("candidates").is_null()).then(pl.lit("unlinked")).otherwise(pl.lit("ambiguous"))
+        mentions = index.describe(mentions, "concept_id", "concept_name", "semantic_type").with_columns(
+            label=pl.coalesce("label", "semantic_type"),
+            score=pl.when(~unlinked).then("score"),
+            method=pl.when(unlinked).then(why_unlinked).otherwise("method"),
+            terminology=pl.when(pl.col("candidates").is_not_null()).then(pl.lit(terminology.name)),
+        )
+        return mentions, candidates

@@ -1,0 +1,40 @@
+"""Making written files durable, and closing them to other users."""
+
+import os
+import shutil
+from pathlib import Path
+
+from medgloss.errors import MedglossError
+
+
+def protect(path: Path, group: str, *, writable: bool = True) -> None:
+    """Leave a file or folder to its owner alone, or let one group read it too."""
+    mode = 0o750 if path.is_dir() else 0o640 if writable else 0o440
+    if group:
+        try:
+            shutil.chown(path, group=group)
+        except (LookupError, PermissionError):
+            raise MedglossError(f"reader_group is {group!r}, which is not a group of this user.") from None
+    path.chmod(mode if group else mode & 0o700)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def seal(folder: Path, group: str) -> None:
+    """Protect a finished folder, and see that it survives a power cut before a manifest names it."""
+    for path in (*folder.rglob("*"), folder):
+        protect(path, group)
+        sync(path)
+
+
+def swap_in(new: Path, target: Path) -> None:
+    """Replace a file, so that a reader or a crash finds either the old one or the new."""
+    sync(new)
+    new.replace(target)
+    sync(target.parent)

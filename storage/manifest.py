@@ -1,0 +1,153 @@
+"""The manifest: everything that a workspace holds, and what each result was made from.
+
+Every `folder` is the name of an unchanging folder in the workspace's store.
+"""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any, Literal
+
+import xxhash
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+FORMAT = 1
+
+Step = Literal["tagger", "senses", "word2vec"]
+
+
+def digest(*parts: object) -> str:
+    """A key for plain values, dataclasses and records, the same on every machine."""
+    return xxhash.xxh3_128_hexdigest(json.dumps(to_jsonable_python(parts), sort_keys=True).encode())
+
+
+class Output(BaseModel):
+    """A stage's result. It is current while its `key` is the digest of today's inputs."""
+
+    folder: str
+    key: str
+
+
+class Release(BaseModel):
+    """A terminology. `is_default` marks one that stands in until the user loads their own."""
+
+    name: str
+    version: str | None
+    folder: str
+    digest: str
+    n_concepts: int
+    n_names: int
+    is_default: bool = False
+    outputs: dict[str, Output] = {}
+
+
+class Shard(BaseModel):
+    """Documents of one corpus, whose `doc_key`s run from `first_key`.
+
+    `n_documents` counts its rows that are current, and `n_texts` the current texts that are annotated here.
+    They differ once a document's other fields have changed: its row moves on, and its mentions stay.
+    """
+
+    folder: str
+    corpus: str
+    columns: str
+    first_key: int
+    n_rows: int
+    n_documents: int
+    n_texts: int
+    outputs: dict[str, Output] = {}
+
+
+class Dataset(BaseModel):
+    folder: str
+    n_texts: dict[str, int]
+    n_labels: int
+
+
+class Model(BaseModel):
+    """`dev_set` is the digest of the examples on which the model earned its `dev_score`."""
+
+    model_id: str
+    step: Step
+    language: str
+    method: str
+    dataset: str | None = None
+    folder: str
+    options: dict[str, Any]
+    dev_set: str
+    dev_score: float | None = None
+    active: bool = False
+    run_id: int
+
+
+class Metric(BaseModel):
+    step: str
+    model_id: str | None
+    dataset: str
+    split: str
+    label: str | None
+    metric: str
+    value: float
+    run_id: int
+
+
+class Receipt(BaseModel):
+    """One ingest: the state of its files, the state it left each of its `results` in, and its rejects."""
+
+    kind: Literal["terminology", "corpus", "labels"]
+    paths: list[str]
+    name: str | None
+    options: str
+    stamp: str
+    content: str
+    results: dict[str, str] = {}
+    folder: str | None = None
+    n_rejected: int = 0
+    run_id: int = 0
+
+
+class Run(BaseModel):
+    run_id: int
+    flow: str
+    status: Literal["running", "completed", "failed", "interrupted"] = "running"
+    started_at: datetime
+    finished_at: datetime | None = None
+    documents_annotated: int = 0
+    error: str | None = None
+
+
+class Manifest(BaseModel):
+    format: int = FORMAT
+    terminologies: dict[str, Release] = {}
+    shards: list[Shard] = []
+    next_key: int = 0
+    # The folder that lists the rows and texts that later ingests have replaced or deleted.
+    superseded: str | None = None
+    # For each corpus, a mark that changes whenever its documents do.
+    corpora: dict[str, str] = {}
+    datasets: dict[str, Dataset] = {}
+    models: dict[str, Model] = {}
+    metrics: list[Metric] = []
+    receipts: list[Receipt] = []
+    runs: list[Run] = []
+    # The folder that has runs, models and metrics as tables, and where the workspace then stood.
+    catalog: str | None = None
+    published_in: str | None = None
+    # Folders that only older views read, and since when.
+    retired: dict[str, datetime | None] = {}
+    owns_root: bool = True
+    reader_group: str = ""
+
+    def folders(self) -> set[str]:
+        return {folder for folder in self._folders() if folder}
+
+    def _folders(self) -> Iterator[str | None]:
+        yield from (self.superseded, self.catalog)
+        staged: list[Release | Shard] = [*self.terminologies.values(), *self.shards]
+        for record in staged:
+            yield record.folder
+            yield from (output.folder for output in record.outputs.values())
+        yield from (dataset.folder for dataset in self.datasets.values())
+        yield from (model.folder for model in self.models.values())
+        yield from (receipt.folder for receipt in self.receipts)

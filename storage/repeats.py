@@ -1,0 +1,52 @@
+"""Which record stands when one ingest has several under one id."""
+
+import polars as pl
+
+from medgloss import frames
+from medgloss.storage.staging import ID, Staging
+
+_ORDER = pl.col("order")
+
+
+def settle_repeats(keys: pl.DataFrame, staging: Staging) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The key that stands for each id, and a reject for each record that contradicts it.
+
+    A source that revises its records is followed: a deletion voids what came before it, and then the highest
+    version wins, the later of equals. Otherwise the fullest copy wins, the earlier of equals.
+    """
+    is_repeated = pl.len().over(ID) > 1
+    single, repeated = keys.filter(~is_repeated), keys.filter(is_repeated)
+    last_deletion = _ORDER.filter("deleted").max().over(ID).fill_null(0)
+    unversioned = pl.col("version").is_null()
+    ranked = (
+        repeated.filter(_ORDER >= last_deletion)
+        .filter(~pl.col("deleted") | (pl.len().over(ID) == 1))
+        .sort("version", "order", descending=True, nulls_last=True)
+        .filter(unversioned | pl.struct(ID).is_first_distinct())
+        .sort(~unversioned, "n_sections", "n_fields", "order", descending=[True, True, True, False])
+    )
+    winners = ranked.unique(ID, keep="first")
+    rivals = (
+        ranked.join(winners, on=ID, suffix="_won")
+        .with_columns(other_patient=(pl.col("patient_id") != pl.col("patient_id_won")).fill_null(False))
+        .filter(pl.col("other_patient") | (pl.col("content") != pl.col("content_won")))
+    )
+    involved = pl.concat([rivals.select(keys.columns), winners.join(rivals, on=ID, how="semi")])
+    return pl.concat([single, winners]), _contradictions(rivals, involved, staging)
+
+
+def _contradictions(rivals: pl.DataFrame, involved: pl.DataFrame, staging: Staging) -> pl.DataFrame:
+    places: dict[int, tuple[str, str]] = {}
+    parts: dict[int, set[int]] = {}
+    for keys, documents in staging.load(involved):
+        rows = documents.select("_file", "_place", "text", "sections").iter_rows()
+        for order, (file, place, text, sections) in zip(keys["order"], rows, strict=True):
+            places[order] = file, place
+            pieces = [text[section["start_char"] : section["end_char"]] for section in sections or []]
+            parts[order] = set(map(hash, pieces or [text]))
+    rejects = []
+    for order, won, other_patient in rivals.select("order", "order_won", "other_patient").sort("order").rows():
+        if other_patient or not parts[order] < parts[won]:
+            other = "another patient's document" if other_patient else "a different text"
+            rejects.append((*places[order], f"its id is also that of {other}, kept from {', '.join(places[won])}"))
+    return pl.DataFrame(rejects, schema=frames.REJECTS, orient="row")

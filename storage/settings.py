@@ -1,0 +1,58 @@
+"""A workspace's `medgloss.toml`."""
+
+import tomllib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from medgloss.annotation.options import AnnotationOptions
+from medgloss.errors import MedglossError
+from medgloss.preprocess.options import PreprocessOptions
+
+TEMPLATE = """\
+# Settings of this workspace, shown with their defaults. An unknown key is an error.
+
+# reader_group = ""          # a system group that may read the workspace; otherwise only its owner can
+# retention_hours = 24       # how long replaced files stay, for connections that are still open
+# workers = 0                # cores to use; 0 is all
+# shard_characters = 4000000 # text in one unit of work
+# device = "auto"            # or cpu, cuda
+# precision = "auto"         # or int8, bf16, fp16, fp32
+"""
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class CorpusSettings(_Section):
+    """Models that a corpus uses in place of the active ones, for all its documents."""
+
+    tagger: str | None = None
+    senses: str | None = None
+
+
+class Settings(_Section):
+    reader_group: str = ""
+    retention_hours: float = Field(24, ge=0)
+    workers: int = Field(0, ge=0)
+    shard_characters: int = Field(4_000_000, gt=0, le=100_000_000)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    precision: Literal["auto", "int8", "bf16", "fp16", "fp32"] = "auto"
+    annotate: AnnotationOptions = AnnotationOptions()
+    preprocess: PreprocessOptions = PreprocessOptions()
+    label_types: dict[str, list[str]] = {}
+    corpus: dict[str, CorpusSettings] = {}
+
+
+def read_settings(path: Path) -> Settings:
+    try:
+        return Settings.model_validate(tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
+        cause = "there is no such setting" if unknown else fault["msg"]
+        raise MedglossError(f"{path}: {'.'.join(map(str, fault['loc']))}: {cause}.") from None
+    except (ValueError, MedglossError) as error:
+        raise MedglossError(f"{path}: {error}") from None

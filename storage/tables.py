@@ -1,0 +1,71 @@
+"""The stored tables: their columns, and reading and writing their files."""
+
+from pathlib import Path
+
+import polars as pl
+
+from medgloss import frames
+
+_OWNER = {"doc_key": pl.Int64, "corpus": pl.String, "doc_id": pl.String}
+
+
+def _of_documents(schema: pl.Schema, **more: type[pl.DataType]) -> pl.Schema:
+    return pl.Schema(_OWNER | {name: dtype for name, dtype in schema.items() if name != "doc"} | more)
+
+
+# A document's mentions are filed under `text_key`: the `doc_key` of the first row to have its present text.
+# `content` is a hash of the text and sections, and `record` one of the other fields.
+KEYS = pl.Schema(
+    {
+        "doc_key": pl.Int64,
+        "doc_id": pl.String,
+        "text_key": pl.Int64,
+        "content": pl.UInt64,
+        "record": pl.UInt64,
+        "version": pl.Int32,
+    }
+)
+
+# Rows that are no longer current, and whether the text first stored there is gone too.
+SUPERSEDED = pl.Schema({"doc_key": pl.Int64, "text_gone": pl.Boolean})
+
+# What each stage writes for a shard.
+SHARD_OUTPUTS = {
+    "annotations": {
+        "mentions": _of_documents(frames.MENTIONS, section=pl.String, run_id=pl.Int64),
+        "abbreviations": _of_documents(frames.ABBREVIATIONS),
+        "candidates": _of_documents(frames.CANDIDATES),
+    },
+    "tokens": {"tokens": _of_documents(frames.TOKENS)},
+}
+
+WORD_VECTORS = pl.Schema({"word": pl.String, "count": pl.Int64, "vector": pl.List(pl.Float32)})
+
+_TIME = pl.Datetime("us")
+CATALOG = {
+    "runs": pl.Schema(
+        {"run_id": pl.Int64, "flow": pl.String, "status": pl.String, "started_at": _TIME, "finished_at": _TIME}
+        | {"documents_annotated": pl.Int64, "error": pl.String}
+    ),
+    "models": pl.Schema(
+        dict.fromkeys(("model_id", "step", "language", "method", "dataset"), pl.String)
+        | {"active": pl.Boolean, "dev_score": pl.Float64, "options": pl.String, "path": pl.String}
+        | {"run_id": pl.Int64}
+    ),
+    "metrics": pl.Schema(
+        dict.fromkeys(("step", "model_id", "dataset", "split", "label", "metric"), pl.String)
+        | {"value": pl.Float64, "run_id": pl.Int64}
+    ),
+    "terminologies": pl.Schema(
+        {"name": pl.String, "version": pl.String, "n_concepts": pl.Int64, "n_names": pl.Int64}
+    ),
+}
+
+
+def scan(*paths: Path) -> pl.LazyFrame:
+    """Read files by their exact names, whatever marks those hold."""
+    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
+
+
+def write(frame: pl.DataFrame, folder: Path, name: str) -> None:
+    frame.write_parquet(folder / f"{name}.parquet", compression="zstd", compression_level=1)

@@ -1,0 +1,64 @@
+"""A workspace's folder: where each thing is, and reading it."""
+
+import json
+import secrets
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from medgloss.errors import MedglossError
+from medgloss.storage.manifest import FORMAT, Manifest
+from medgloss.storage.settings import Settings, read_settings
+
+
+class Workspace:
+    def __init__(self, root: Path | str) -> None:
+        self.root = Path(root).expanduser().resolve()
+        self.database = self.root / "medgloss.duckdb"
+        self.settings_file = self.root / "medgloss.toml"
+        self.store = self.root / "medgloss-store"
+        self.manifest_file = self.store / "manifest.json"
+        self.lock_file = self.store / "writer.lock"
+        self.data = self.store / "data"
+        self.temporary = self.store / "temporary"
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.settings_file)
+
+    def exists(self) -> bool:
+        return self.manifest_file.exists()
+
+    def manifest(self) -> Manifest:
+        if not self.exists():
+            raise MedglossError(
+                f"There is no workspace at {self.root}. Make one with `medgloss run` or `medgloss ingest`, "
+                "or name another with --workspace."
+            )
+        try:
+            stored = json.loads(self.manifest_file.read_bytes())
+            if stored["format"] > FORMAT:
+                raise MedglossError(
+                    f"{self.root} has format {stored['format']}, and this medgloss reads up to {FORMAT}. "
+                    "Upgrade medgloss."
+                )
+            return Manifest.model_validate(stored)
+        except (ValueError, KeyError, TypeError):
+            raise MedglossError(f"{self.manifest_file} is damaged. Restore it from a backup.") from None
+
+    def table(self, folder: str, name: str) -> Path:
+        return self.data / folder / f"{name}.parquet"
+
+    def new_folder(self, kind: str) -> Path:
+        """A folder to fill. It counts once a manifest that names it is committed, and is swept otherwise."""
+        folder = self.data / f"{kind}-{secrets.token_hex(8)}"
+        folder.mkdir()
+        return folder
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A temporary folder inside the workspace, so that documents stay behind its permissions."""
+        with tempfile.TemporaryDirectory(dir=self.temporary) as folder:
+            yield Path(folder)
