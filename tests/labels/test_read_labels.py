@@ -173,3 +173,20 @@ def test_brat_texts_are_found_in_archives_and_among_files_given_one_by_one(read,
     assert read(samples / "note.txt", samples / "note.ann").labels.equals(alone.labels)
     packed = read(Path(shutil.make_archive(tmp_path / "all", "gztar", samples)), format="brat")
     assert packed.labels.equals(alone.labels)
+
+
+def test_a_folders_other_files_are_reported(read, write, tmp_path):
+    write("a.jsonl", line("gout"))
+    others = {
+        ".b.jsonl": line("acne"),
+        "README.md": '# Gout set\n\n"Quoted, unclosed\n',
+        "empty.txt": "",
+        "guide.doc": b"\xd0\xcf\x11\xe0" + bytes(99),
+        "info.json": '{\n "name": "gout"\n}',
+        "logo.png": b"\x89PNG\r\n\x1a\n" + bytes(range(256)),
+    }
+    for name, content in others.items():
+        write(name, content)
+    found = read(tmp_path)
+    assert found.texts["text"].to_list() == ["gout"]
+    assert sorted(file.split("/")[1] for file in found.rejects["file"]) == list(others)

@@ -32,7 +32,7 @@ def bare(word: str) -> str:
 
 
 def misleads_lemmatiser(word: str) -> bool:
-    """Whether a final s is no plural: AIDS would become aid, pus pu, and mass mas."""
+    """Whether a final s is no plural: AIDS would become aid, pus pu, and less le."""
     return word[-1] in "sS" and (
         len(word) <= 3 or word[-2] in "sS" or (word.isupper() and len(word) <= _LONGEST_ABBREVIATION)
     )

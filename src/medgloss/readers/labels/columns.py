@@ -12,10 +12,14 @@ from medgloss.readers.tables import as_text, find_column, read_table, table_kind
 # For each role, the names that its column may have, the likeliest first.
 Roles = Mapping[str, Sequence[str]]
 
+# A set's guidelines often lie beside it, in files that start like a workbook.
+_GUIDELINE_SUFFIXES = (".doc", ".docx", ".odt", ".ppt", ".pptx")
+
 
 def find_roles(file: LabelFile, roles: Roles) -> dict[str, str]:
     """The column of each role that the file has; nothing if it is no table."""
-    if table_kind(file.source) == "csv" and not file.head.strip(" \t\r\n,;|"):
+    is_blank = table_kind(file.source) == "csv" and not file.head.strip(" \t\r\n,;|")
+    if is_blank or file.source.relative.suffix.lower() in _GUIDELINE_SUFFIXES:
         return {}
     columns = next(read_table(file.source, expected=_names(roles))).rows.columns
     return {role: column for role, names in roles.items() if (column := find_column(columns, *names))}
