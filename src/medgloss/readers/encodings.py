@@ -18,3 +18,9 @@ def encoding_of(sample: bytes) -> str | None:
     if n_wide >= 3 * n_damaged and (n_wide or b"\0" in sample) and text.count("\0") * 50 <= len(text):
         return "utf-8-sig"
     return chardet.detect(sample, max_bytes=len(sample), include_encodings=_ENCODINGS)["encoding"]
+
+
+def decode_sample(sample: bytes) -> str:
+    """The start of a file as text, or nothing if it is not text."""
+    encoding = encoding_of(sample)
+    return sample.decode(encoding, "replace") if encoding else ""

@@ -63,6 +63,8 @@ def read_json_table(source: Source) -> Iterator[TableBatch]:
 def json_objects(source: Source) -> Iterator[tuple[str, dict[str, Any]] | Reject]:
     """Each object of a JSON Lines file or of a JSON array, with its place."""
     head = source.head().lstrip()
+    if not source.first_bytes().strip():
+        raise MedglossError(f"{source.name}: is empty. Export it again.")
     if head.startswith("[") or head.partition("\n")[0].strip() == "{":
         values = json_items(source, "item" if head.startswith("[") else "")
         for number, value in enumerate(values, 1):

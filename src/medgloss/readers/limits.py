@@ -11,6 +11,9 @@ MAX_ID_CHARS = 1_000
 
 MAX_COLUMNS = 20_000
 
+# A sheet is held in memory whole, with the empty cells between its first and last values.
+MAX_SHEET_CELLS = 100_000_000
+
 # As in the JSON Lines parser. libxml2 sets the like limit for XML, of 256.
 MAX_JSON_DEPTH = 200
 

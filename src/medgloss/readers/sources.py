@@ -13,7 +13,7 @@ from typing import IO, BinaryIO, cast
 
 from medgloss.errors import MedglossError
 from medgloss.readers import limits
-from medgloss.readers.encodings import encoding_of
+from medgloss.readers.encodings import decode_sample, encoding_of
 from medgloss.readers.folders import OnHidden, printable, tar_members, visible_members, walk, zip_members
 from medgloss.readers.streams import Allowance, Decompressor, Opener, Unpacking, find_decompressor, reading
 
@@ -54,9 +54,9 @@ class Source:
 
     def head(self, size: int = _HEAD_BYTES) -> str:
         """The start of the text, for recognising a format. It is empty for a file that is not text."""
-        sample = self.first_bytes(size)
-        encoding = encoding_of(sample)
-        return sample.decode(encoding, "replace") if encoding else ""
+        if size == _HEAD_BYTES or (size > _HEAD_BYTES > len(self._start)):
+            return self._head
+        return decode_sample(self.first_bytes(size))
 
     def text(self) -> str:
         """All of the text, with no newline translation."""
@@ -95,6 +95,10 @@ class Source:
     @cached_property
     def _start(self) -> bytes:
         return self._read(_HEAD_BYTES)
+
+    @cached_property
+    def _head(self) -> str:
+        return decode_sample(self._start)
 
     @cached_property
     def _unpacked(self) -> Path:

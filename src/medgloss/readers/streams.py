@@ -1,7 +1,6 @@
 """Byte streams that stop at the unpacking limit, and report damage as a MedglossError."""
 
 import bz2
-import gzip
 import io
 import lzma
 import tarfile
@@ -14,6 +13,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
+from isal import igzip, isal_zlib
+
 from medgloss.errors import MedglossError
 from medgloss.readers import limits
 
@@ -21,7 +22,7 @@ Opener = Callable[[], IO[bytes]]
 Decompressor = Callable[[IO[bytes]], Any]
 
 _DECOMPRESSORS: dict[bytes, Decompressor] = {
-    b"\x1f\x8b\x08": gzip.open,
+    b"\x1f\x8b\x08": igzip.open,
     b"\xfd7zXZ\x00": lzma.open,
     **{b"BZh%d1AY&SY" % level: bz2.open for level in range(1, 10)},
 }
@@ -36,6 +37,7 @@ _READ_ERRORS = (
     tarfile.TarError,
     zipfile.BadZipFile,
     zlib.error,
+    isal_zlib.error,
 )
 
 

@@ -29,7 +29,7 @@ def table_kind(source: Source) -> str:
         return "parquet"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "xlsx"
-    if _JSON_START.match(source.head()) or source.relative.suffix.lower() in (".jsonl", ".ndjson"):
+    if _JSON_START.match(source.head()) or source.relative.suffix.lower() in (".json", ".jsonl", ".ndjson"):
         return "jsonl"
     return "csv"
 

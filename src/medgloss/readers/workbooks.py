@@ -1,5 +1,8 @@
 """Excel workbooks as tables."""
 
+import fnmatch
+import re
+import zipfile
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import time
@@ -8,9 +11,13 @@ import fastexcel
 import polars as pl
 
 from medgloss.errors import MedglossError
+from medgloss.readers import limits
 from medgloss.readers.batches import Reject, TableBatch, rejects_frame, slices
 from medgloss.readers.headers import SAMPLE_ROWS, column_key, column_names, find_header
 from medgloss.readers.sources import Source
+from medgloss.readers.streams import reading
+
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*><[^/]')
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,7 @@ class _Sheet:
 
 def read_workbook(source: Source, expected: Collection[str]) -> Iterator[TableBatch]:
     """The sheet that fits `expected` best, and any with the same header. Each other sheet is a reject."""
+    _check_extent(source)
     try:
         workbook = fastexcel.read_excel(source.local())
         sheets = [sheet for name in workbook.sheet_names if (sheet := _read_sheet(workbook, name, expected))]
@@ -47,6 +55,29 @@ def read_workbook(source: Source, expected: Collection[str]) -> Iterator[TableBa
     places = pl.concat([sheet.places for sheet in alike.values()])
     for index, part in enumerate(slices(rows)):
         yield TableBatch(rows[part], places[part], rejects_frame(source.name, () if index else rejects))
+
+
+def _check_extent(source: Source) -> None:
+    """Refuse a sheet with a stray value so far out that the rectangle up to it would fill memory."""
+    if not source.first_bytes().startswith(b"PK"):
+        return
+    with reading(source.name), zipfile.ZipFile(source.local()) as archive:
+        for name in fnmatch.filter(archive.namelist(), "xl/worksheets/*.xml"):
+            width = height = 0
+            with archive.open(name) as sheet:
+                while block := sheet.read(1 << 20):
+                    cells = _FILLED_CELL.findall(block)
+                    width = max([width, *map(_column_number, {letters for letters, _ in cells})])
+                    height = max(height, int(cells[-1][1]) if cells else 0)
+            if width * height > limits.MAX_SHEET_CELLS:
+                raise MedglossError(
+                    f"{source.name}: a sheet has values out to row {height:,} and column {width:,}, past the "
+                    f"limit of {limits.MAX_SHEET_CELLS:,} cells. Delete any stray cells, or save it as CSV."
+                )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
 def _read_sheet(workbook: fastexcel.ExcelReader, name: str, expected: Collection[str]) -> _Sheet | None:

@@ -1,7 +1,6 @@
 """Which column of a table holds what."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -9,7 +8,8 @@ import polars as pl
 from medgloss import frames
 from medgloss.errors import MedglossError
 from medgloss.readers.documents.options import DocumentOptions
-from medgloss.readers.headers import find_column
+from medgloss.readers.headers import column_key, find_column
+from medgloss.readers.tables import as_text
 
 
 def _names(names: str) -> tuple[str, ...]:
@@ -66,9 +66,7 @@ def find_roles(file: str, rows: pl.DataFrame, options: DocumentOptions) -> Roles
     def given(name: str | None, option: str) -> str | None:
         column = find_column(rows.columns, name) if name else None
         if name and not column:
-            raise MedglossError(
-                f"{file}: has no column {name!r}. Give {option} one of: {_listed(rows.columns)}."
-            )
+            raise MedglossError(f"{file}: has no column {name!r}. Give {option} one of: {_listed(rows)}.")
         return column
 
     texts = {name: given(name, "--text-column") or "" for name in options.text_columns}
@@ -111,16 +109,19 @@ def _find_texts(file: str, rows: pl.DataFrame, taken: list[str]) -> dict[str, st
     }
     named = named.intersection(prose) or named
     title, abstract = find_column(free, *_TITLE_NAMES), find_column(free, "abstract", "abstract_text")
-    if title and abstract and len(named - {abstract}) == 0:
+    if title and abstract and named <= {abstract}:
         return {"title": title, "abstract": abstract}
-    if len(named) == 1 and named >= set(sorted(prose, key=prose.__getitem__)[-1:]):
-        return {"text": named.pop()}
+    if len(named) == 1:
+        (column,) = named
+        # A column named `notes` can be a remark beside a longer text.
+        if column_key(column).endswith("text") or column == max(prose, key=prose.__getitem__, default=column):
+            return {"text": column}
     # Without one known name, the first row could be a document and no header.
     if len(prose) == 1 and not named and taken:
         return {"text": next(iter(prose))}
     raise MedglossError(
         f"{file}: it is not clear which column holds the text. Name it with --text-column, once for each "
-        f"that does. The columns are: {_listed(rows.columns)}."
+        f"that does. The columns are: {_listed(rows)}."
     )
 
 
@@ -141,10 +142,18 @@ def _our_names(columns: list[str]) -> dict[str, str]:
     return names
 
 
-def _listed(columns: Sequence[str]) -> str:
-    """The names, unless they read like a document: a table without a header has one in their place."""
-    if any(
-        len(name) > 60 or len(name.split()) > 6 or re.search(r"\w \w.*\.$|。|^\d+$", name) for name in columns
-    ):
+def _listed(rows: pl.DataFrame) -> str:
+    """The columns' names, unless they could be a document: a table with no header has one in their place."""
+    lone_row = rows.is_empty() and not find_column(rows.columns, *expected_names(DocumentOptions()))
+    if lone_row or any(map(_is_data, rows.head(20))):
         return "(not shown, since the first row looks like data; add a header row if there is none)"
-    return ", ".join(columns[:100])
+    return ", ".join(rows.columns[:100])
+
+
+def _is_data(column: pl.Series) -> bool:
+    """Whether a column's name reads like a sentence, or is a number or code like the cells below it."""
+    name = column.name
+    if len(name) > 80 or len(name.split()) > 10 or re.search(r"\w \w.*\w{3}\.$|。", name):
+        return True
+    shape = re.sub("[0-9]+", "0", name)
+    return "0" in shape and shape in as_text(column).str.replace_all("[0-9]+", "0")

@@ -37,6 +37,8 @@ def read_only(url: sa.URL) -> Iterator[sa.Connection]:
         raise MedglossError(
             f"--database: no driver for {url.drivername} is here. Run pip install {package}."
         ) from None
+    except (sa.exc.ArgumentError, ValueError):
+        raise MedglossError(f"--database has a setting that its driver does not take. {_FORM}") from None
     try:
         with engine.connect() as connection:
             yield connection.execution_options(

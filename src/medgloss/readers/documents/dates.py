@@ -13,13 +13,15 @@ from medgloss.readers.tables import as_text
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {name[:n]: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, len(name))}
-TIME = r"(?i)[T\s,:]\s*[0-9]{1,2}:[0-9]{2}.*$"
+_TIME = r"(?i)[T\s,:]\s*[0-9]{1,2}:[0-9]{2}.*$"
 _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
 _ORDINAL = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b|\bof\b")
 _PIECE = re.compile(r"[0-9]+|[a-z]+")
 _PUNCTUATION = re.compile(r"[0-9a-z\s,./'年月日-]*")
 # What exports write in place of an empty cell.
 _BLANKS = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]
+
+NO_DATE = "a date cannot be read; the document is stored without it"
 
 DateColumn = tuple[pl.Series, pl.Series]
 
@@ -113,7 +115,7 @@ def _likely_orders(text: str) -> set[str]:
 
 
 def _date_texts(column: pl.Series) -> pl.Series:
-    texts = as_text(column).str.strip_chars().str.replace(TIME, "")
+    texts = as_text(column).str.strip_chars().str.replace(_TIME, "")
     return texts.set(texts.str.to_lowercase().is_in(_BLANKS).fill_null(False), None)
 
 

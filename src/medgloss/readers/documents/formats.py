@@ -1,8 +1,9 @@
 """The document formats, and which of them a file has."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 import polars as pl
 
@@ -21,33 +22,41 @@ from medgloss.readers.xml import root_tag
 
 TABLE = "table"
 
+Records = Iterator[Record | Reject]
+
 
 @dataclass(frozen=True)
 class Format:
     """A format that fixes its own columns. `corpus` is the name that its documents give themselves."""
 
     recognise: Callable[[Source], bool]
-    read: Callable[[Source], Iterator[Record | Reject]]
+    read: Callable[[Source, DocumentOptions], Records]
     fields: Mapping[str, pl.DataType] = field(default_factory=dict)
     corpus: str | None = None
 
 
+def _no_options(read: Callable[[Source], Records]) -> Callable[[Source, DocumentOptions], Records]:
+    return lambda source, _: read(source)
+
+
 RECORD_FORMATS = {
-    "pubmed": Format(pubmed.is_pubmed, pubmed.read_pubmed, pubmed.FIELDS, "pubmed"),
-    "medline": Format(medline.is_medline, medline.read_medline, pubmed.FIELDS, "pubmed"),
-    "jats": Format(jats.is_jats, jats.read_jats, jats.FIELDS, "pmc"),
+    "pubmed": Format(pubmed.is_pubmed, _no_options(pubmed.read_pubmed), pubmed.FIELDS, "pubmed"),
+    "medline": Format(medline.is_medline, _no_options(medline.read_medline), pubmed.FIELDS, "pubmed"),
+    "jats": Format(jats.is_jats, _no_options(jats.read_jats), jats.FIELDS, "pmc"),
     "trials": Format(trials.is_trials, trials.read_trials, studies.FIELDS, "clinicaltrials"),
-    "bioc": Format(bioc.is_bioc, texts.read_bioc),
-    "pubtator": Format(pubtator.is_pubtator, texts.read_pubtator),
-    "text": Format(texts.is_text, texts.read_text),
+    "bioc": Format(bioc.is_bioc, _no_options(texts.read_bioc)),
+    "pubtator": Format(pubtator.is_pubtator, _no_options(texts.read_pubtator)),
+    "text": Format(texts.is_text, _no_options(texts.read_text)),
 }
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".psv", ".json", ".jsonl", ".ndjson", ".xlsx", ".xls", ".parquet")
 _RECORD_SUFFIXES = (".xml", ".nxml", ".nbib", ".pubtator", ".bioc")
+_PACKED_SUFFIXES = (".gz", ".bz2", ".xz", ".zip", ".tar", ".tgz")
 # Files that come with documents and are never documents.
 _COMPANIONS = (".md5", ".sha1", ".sha256", ".sha512", ".ann", ".a1", ".a2", ".conf", ".dtd", ".xsd", ".key")
 _OTHER_DOCUMENTS = (".pdf", ".doc", ".docx", ".pptx", ".odt", ".rtf", ".epub", ".msg", ".part")
 _ABOUT = re.compile(r"(readme|licen[cs]e|changelog)(\.(txt|md))?", re.IGNORECASE)
+_NOT_IN_KEY = str.maketrans("", "", ' _-"')
 _CELL_END = re.compile(r"[\t,;|\r\n]")
 
 
@@ -74,7 +83,7 @@ def find_format(source: Source, options: DocumentOptions, *, alone: bool) -> str
         cause = f"is XML or HTML that medgloss does not read (its root is <{root[:40]}>)"
     else:
         cause = "is not in a format that medgloss reads"
-    if alone or (suffix in _RECORD_SUFFIXES and root in (None, "html", "eFetchResult")):
+    if alone or (suffix in (*_RECORD_SUFFIXES, *_PACKED_SUFFIXES) and root in (None, "html", "eFetchResult")):
         raise MedglossError(
             f"{source.name}: {cause}. Download or export it again, or if it is sound, name its format with "
             f"--format: {', '.join(FORMATS)}."
@@ -97,18 +106,17 @@ def _recognise(source: Source, options: DocumentOptions, *, alone: bool) -> str 
 
 def _has_header(source: Source, options: DocumentOptions, *, alone: bool) -> bool:
     """Whether a file with no telling suffix is a table. A note can hold one, so it takes known names."""
-    names = [*options.text_columns, *TEXT_NAMES, *(ID_NAMES if alone else ())]
-    if not _holds_cell(source.head()[:1000], names) or not (
-        layout := find_layout(source, expected_names(options))
-    ):
+    names = (*options.text_columns, *TEXT_NAMES, *(ID_NAMES if alone else ()))
+    # Finding the layout is slow beside reading a short note, so a cheap test comes first.
+    cells = _CELL_END.split(source.head()[:1000].casefold().translate(_NOT_IN_KEY))
+    if _keys(names).isdisjoint(cells):
         return False
-    if len(layout.header) < 2 or not find_column(layout.header, *names):
+    layout = find_layout(source, expected_names(options))
+    if not layout or len(layout.header) < 2 or not find_column(layout.header, *names):
         return False
     return layout.regularity >= 0.5 and (layout.n_expected > 1 or (alone and layout.header_end_line == 1))
 
 
-def _holds_cell(head: str, names: Iterable[str]) -> bool:
-    cells = _CELL_END.split(
-        column_key(head.replace("\t", ",").replace("\n", ",").replace("\r", ",")).replace('"', "")
-    )
-    return not set(cells).isdisjoint(map(column_key, names))
+@cache
+def _keys(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(column_key, names))

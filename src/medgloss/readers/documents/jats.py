@@ -17,7 +17,7 @@ FIELDS: dict[str, pl.DataType] = {
     "keywords": pl.List(pl.String),
 }
 _BLOCKS = frozenset(
-    "ack app app-group boxed-text caption def def-item def-list disp-formula disp-quote fig fig-group fn "  # noqa: SIM905
+    "ack app app-group boxed-text caption def def-item def-list disp-formula disp-quote fig fig-group fn "
     "fn-group glossary label list list-item p preformat sec speech statement supplementary-material table "
     "table-wrap table-wrap-foot table-wrap-group tbody term tfoot thead title tr".split()
 )

@@ -66,29 +66,15 @@ def _read(name: str, sources: Iterable[Source], options: DocumentOptions) -> Ite
     if name == TABLE:
         return (batch for source in sources for batch in read_table_file(source, options))
     records = ((source.name, record) for source in sources for record in _records(name, source, options))
-    batches = batch_records(records, RECORD_FORMATS[name].fields)
-    return (_filter_studies(batch, options) for batch in batches) if name == "trials" else batches
+    return batch_records(records, RECORD_FORMATS[name].fields)
 
 
 def _records(name: str, source: Source, options: DocumentOptions) -> Iterator[Record | Reject]:
     """A file's records. A wrong `--format` is an error, where it would otherwise give none in silence."""
     known = RECORD_FORMATS[name]
     found = False
-    for record in known.read(source):
+    for record in known.read(source, options):
         found = True
         yield record
     if options.format and not found and not known.recognise(source):
         raise MedglossError(f"{source.name}: holds no {name} records. Change --format, or leave it out.")
-
-
-def _filter_studies(batch: Checked, options: DocumentOptions) -> Checked:
-    documents, rejects = batch
-    for column, wanted in (("status", options.statuses), ("study_type", options.study_types)):
-        if wanted:
-            unknown = documents.filter(pl.col(column).is_null()).select(
-                file="_file",
-                place="_place",
-                reason=pl.lit(f"the study has no {column} for the filter to test"),
-            )
-            documents, rejects = documents.filter(pl.col(column).is_in(wanted)), pl.concat([rejects, unknown])
-    return Checked(documents, rejects)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from medgloss.readers.documents.dates import TIME, readings
+from medgloss.readers.documents.dates import readings
 from medgloss.readers.documents.options import registry_code
 from medgloss.readers.documents.records import Record, join_sections
 
@@ -17,6 +17,7 @@ FIELDS: dict[str, pl.DataType] = {
     "start_date": pl.Date(),
     "last_updated": pl.Date(),
 }
+_MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 _CRITERIA = re.compile(
     r"^[ *#-]{0,6}(?:(?:key|main|major) )?(inclusion|exclusion) criteria\b", re.IGNORECASE | re.MULTILINE
 )
@@ -60,21 +61,27 @@ class Study:
             ]
         )
         updated = _date(self.last_updated)
+        enrollment = re.fullmatch(r"(\d{1,12})(\.0*)?", self.enrollment.replace(",", ""))
         fields = (
             registry_code(self.status) or None,
-            None if self.study_type in ("", "N/A") else registry_code(self.study_type),
+            None if self.study_type in ("", "N/A") else registry_code(self.study_type) or None,
             self.title or None,
             self.sponsor or None,
             [_phase(phase) for phase in self.phases],
             self.conditions,
             self.interventions,
-            int(self.enrollment) if re.fullmatch("[0-9]{1,12}", self.enrollment) else None,
+            int(enrollment[1]) if enrollment else None,
             _date(self.start_date),
             updated,
         )
         # Of two downloads of a study, the one that the registry updated last wins.
         version = int(f"{updated:%Y%m%d}") if updated else None
         return Record(place, self.nct_id, text, sections, _date(self.first_posted), fields, version)
+
+
+def unescape(markdown: str) -> str:
+    """The registry's Markdown without the backslashes before its punctuation."""
+    return _MARKDOWN_ESCAPE.sub(r"\1", markdown)
 
 
 def _criteria(text: str) -> list[tuple[str, str]]:
@@ -89,5 +96,5 @@ def _phase(name: str) -> str:
 
 
 def _date(text: str) -> datetime.date | None:
-    found = set(readings(re.sub(TIME, "", text)).values())
+    found = set(readings(text).values())
     return found.pop() if len(found) == 1 else None

@@ -7,14 +7,12 @@ import polars as pl
 
 from medgloss import frames
 from medgloss.readers.documents.columns import Roles, expected_names, find_roles
-from medgloss.readers.documents.dates import DateReader
+from medgloss.readers.documents.dates import NO_DATE, DateReader
 from medgloss.readers.documents.ids import ContentIds
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.documents.records import Checked, check, frame_of, join_sections
 from medgloss.readers.sources import Source
 from medgloss.readers.tables import TableBatch, as_text, read_table
-
-_NO_DATE = "the date cannot be read; the document is stored without one"
 
 
 def read_table_file(source: Source, options: DocumentOptions) -> Iterator[Checked]:
@@ -45,7 +43,7 @@ def table_documents(
             documents = documents.with_columns(doc_id=ids.of(documents, roles))
         kept, rejects = check(documents, batch.rejects)
         undated = kept.filter(pl.col("_place").is_in(batch.places.filter(unread).implode()))
-        notes = undated.select(file="_file", place="_place", reason=pl.lit(_NO_DATE))
+        notes = undated.select(file="_file", place="_place", reason=pl.lit(NO_DATE))
         yield Checked(kept, pl.concat([rejects, notes]))
 
 

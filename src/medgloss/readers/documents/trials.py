@@ -5,20 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from medgloss.readers.batches import Reject
+from medgloss.readers.documents.options import DocumentOptions, registry_code
 from medgloss.readers.documents.records import Record
-from medgloss.readers.documents.studies import Study
-from medgloss.readers.headers import column_key
+from medgloss.readers.documents.studies import Study, unescape
+from medgloss.readers.documents.trials_csv import is_trials_csv, read_trials_csv
 from medgloss.readers.jsonl import json_items
 from medgloss.readers.sources import Source
-from medgloss.readers.tables import as_text, read_table
 from medgloss.readers.xml import Element, iter_records, place_of, root_tag, text_of
 
 _JSON_START = re.compile(r"\s*[\[{]\s*[\"{]")
 _PAGE = re.compile(r'\s*(\[\s*)?\{[^\[{]*"studies"\s*:\s*\[\s*([\]{])')
-_CSV_HEADER = re.compile(
-    r'(?:.*[\r\n]+){0,5}?.*\bNCT[ _]Number[" ]*[,;\t|].*\bStudy[ _]Title\b', re.IGNORECASE
-)
-_MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
 def is_trials(source: Source) -> bool:
@@ -26,23 +22,34 @@ def is_trials(source: Source) -> bool:
     if _JSON_START.match(head):
         page = _PAGE.match(head)
         return '"protocolSection"' in head or '"derivedSection"' in head or bool(page and page[2] == "]")
-    return root_tag(source) == "clinical_study" or (
-        "nct" in head.lower() and bool(_CSV_HEADER.match(head[:2000]))
-    )
+    return root_tag(source) == "clinical_study" or is_trials_csv(source)
 
 
-def read_trials(source: Source) -> Iterator[Record | Reject]:
-    if root_tag(source):
-        return (_from_xml(study).record(place_of(study)) for study in iter_records(source, "clinical_study"))
-    return _read_json(source) if source.head().lstrip().startswith(("[", "{")) else _read_csv(source)
+def read_trials(source: Source, options: DocumentOptions) -> Iterator[Record | Reject]:
+    """The studies that pass the filters for status and study type."""
+    for found in _studies(source, options):
+        if isinstance(found, Reject):
+            yield found
+            continue
+        place, study = found
+        filters = ((options.statuses, study.status), (options.study_types, study.study_type))
+        if all(not wanted or registry_code(value) in wanted for wanted, value in filters if value):
+            if any(wanted and not value for wanted, value in filters):
+                yield Reject(place, "the study lacks the status or the study type that the filter tests")
+            else:
+                yield study.record(place)
 
 
-def _read_json(source: Source) -> Iterator[Record | Reject]:
-    """One study, a page of the API, or an array or a line each of either."""
+def _studies(source: Source, options: DocumentOptions) -> Iterator[tuple[str, Study] | Reject]:
     head = source.head()
+    if root_tag(source):
+        return ((place_of(study), _from_xml(study)) for study in iter_records(source, "clinical_study"))
+    if not head.lstrip().startswith(("[", "{")):
+        return read_trials_csv(source, options.date_order)
+    # One study, a page of the API, or an array or a line each of either.
     steps = ["item"] * head.lstrip().startswith("[") + ["studies", "item"] * bool(_PAGE.match(head))
-    for number, study in enumerate(json_items(source, ".".join(steps)), 1):
-        yield _from_json(study).record(f"study {number}")
+    studies = json_items(source, ".".join(steps))
+    return ((f"study {number}", _from_json(study)) for number, study in enumerate(studies, 1))
 
 
 def _from_json(study: Any) -> Study:
@@ -51,7 +58,7 @@ def _from_json(study: Any) -> Study:
         for key in ("protocolSection", *path.split(".")):
             found = [value[key] for value in found if isinstance(value, dict) and key in value]
             found = [item for value in found for item in (value if isinstance(value, list) else [value])]
-        return [str(value).strip() for value in found if isinstance(value, str | int)]
+        return [str(value).strip() for value in found if isinstance(value, str | int | float)]
 
     def value(path: str) -> str:
         return "".join(values(path)[:1])
@@ -60,9 +67,9 @@ def _from_json(study: Any) -> Study:
         nct_id=value("identificationModule.nctId"),
         title=value("identificationModule.briefTitle"),
         official_title=value("identificationModule.officialTitle"),
-        brief_summary=_unescape(value("descriptionModule.briefSummary")),
-        detailed_description=_unescape(value("descriptionModule.detailedDescription")),
-        eligibility=_unescape(value("eligibilityModule.eligibilityCriteria")),
+        brief_summary=unescape(value("descriptionModule.briefSummary")),
+        detailed_description=unescape(value("descriptionModule.detailedDescription")),
+        eligibility=unescape(value("eligibilityModule.eligibilityCriteria")),
         conditions=values("conditionsModule.conditions"),
         interventions=values("armsInterventionsModule.interventions.name"),
         primary_outcomes=values("outcomesModule.primaryOutcomes.measure"),
@@ -105,48 +112,6 @@ def _from_xml(study: Element) -> Study:
         first_posted=value("study_first_posted"),
         last_updated=value("last_update_posted"),
     )
-
-
-def _read_csv(source: Source) -> Iterator[Record | Reject]:
-    for batch in read_table(source, expected=("NCT Number", "Study Title")):
-        yield from map(Reject, batch.rejects["place"], batch.rejects["reason"])
-        keys = [column_key(name) for name in batch.rows.columns]
-        columns = [as_text(column).fill_null("").str.strip_chars().to_list() for column in batch.rows]
-        for place, *cells in zip(batch.places, *columns, strict=True):
-            yield _from_csv(dict(zip(keys, cells, strict=True))).record(place)
-
-
-def _from_csv(row: dict[str, str]) -> Study:
-    def value(name: str) -> str:
-        return row.get(column_key(name), "")
-
-    def values(name: str) -> list[str]:
-        return [item.strip() for item in value(name).split("|") if item.strip()]
-
-    return Study(
-        nct_id=value("NCT Number"),
-        title=value("Study Title"),
-        official_title="",
-        brief_summary=_unescape(value("Brief Summary")),
-        detailed_description="",
-        eligibility="",
-        conditions=values("Conditions"),
-        interventions=[re.sub("^[A-Z_]+: ", "", name) for name in values("Interventions")],
-        primary_outcomes=list(map(_unescape, values("Primary Outcome Measures"))),
-        secondary_outcomes=list(map(_unescape, values("Secondary Outcome Measures"))),
-        status=value("Study Status"),
-        study_type=value("Study Type"),
-        phases=values("Phases"),
-        sponsor=value("Sponsor"),
-        enrollment=value("Enrollment"),
-        start_date=value("Start Date"),
-        first_posted=value("First Posted"),
-        last_updated=value("Last Update Posted"),
-    )
-
-
-def _unescape(markdown: str) -> str:
-    return _MARKDOWN_ESCAPE.sub(r"\1", markdown)
 
 
 def _unwrap(text: str) -> str:
