@@ -1,0 +1,1 @@
+"""Choosing the sense of an ambiguous term from its context."""
