@@ -1,0 +1,1 @@
+"""Downloading public terminologies and documents."""
