@@ -2,31 +2,33 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import polars as pl
 
 from medgloss.errors import MedglossError
 from medgloss.readers.batches import Reject, rejects_frame
 from medgloss.readers.sources import Source
+from medgloss.readers.tables import as_text, read_table, table_kind
 from medgloss.readers.terminologies.draft import Draft, records
 
-# A code has a digit, or is a few capitals, as the top of ATC is.
-_CODE = r"(?:[A-Za-z]{0,8}[:_-]?[0-9][A-Za-z0-9.+*†/-]{0,30}|[A-Z]{1,3}(?= *[\"\t,;|]|  ))"
+# A code has a digit, or is a few capitals, as the top of ATC is. It is shorter than a checksum.
+_CODE = r"(?:[A-Za-z]{0,8}[:_-]?[0-9][A-Za-z0-9.+*†/-]{0,20}|[A-Z]{1,3}(?= *[\"\t,;|]|  ))"
 _LINE = re.compile(rf'"?(?P<code>{_CODE})"?(?: *(?P<separator>[\t,;|])|[ \u3000])(?P<name>.*)')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _SHARE_OF_LINES = 0.7
 
 
 def is_code_list(source: Source) -> bool:
-    lines = _filled(source.head().splitlines())
+    lines = _filled(_sheet_lines(source) if table_kind(source) == "xlsx" else source.head().splitlines())
     entries = [entry for _, line in lines if (entry := _LINE.match(line))]
     n_numbered = sum(any(map(str.isdigit, entry["code"])) and bool(_name(entry)) for entry in entries)
     return n_numbered > len(lines) / 2 or (n_numbered > 0 and len(entries) >= _SHARE_OF_LINES * len(lines))
 
 
 def read_code_list(source: Source) -> Draft:
-    entries = [(number, _LINE.match(line)) for number, line in _filled(source.lines())]
+    lines = _sheet_lines(source) if table_kind(source) == "xlsx" else source.lines()
+    entries = [(number, _LINE.match(line)) for number, line in _filled(lines)]
     matched = [entry for _, entry in entries if entry]
     separators = Counter(entry["separator"] for entry in matched)
     separator = separators.most_common(1)[0][0] if separators else None
@@ -48,6 +50,15 @@ def read_code_list(source: Source) -> Draft:
         relations=[parents.with_columns(relation=pl.lit("parent"))],
         rejects=[rejects_frame(source.name, rejects)],
     )
+
+
+def _sheet_lines(source: Source) -> Iterator[str]:
+    """A workbook's rows as lines with tabs. The row that was taken for its header is one of them."""
+    for index, batch in enumerate(read_table(source)):
+        if index == 0:
+            yield "\t".join(batch.rows.columns)
+        for cells in zip(*map(as_text, batch.rows), strict=True):
+            yield "\t".join(" ".join((cell or "").split()) for cell in cells)
 
 
 def _filled(lines: Iterable[str]) -> list[tuple[int, str]]:

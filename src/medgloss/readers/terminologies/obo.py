@@ -22,6 +22,8 @@ _WORD = re.compile(r'(?:[^\s\\!"{]|\\.)+')
 _SCOPES = {"EXACT", "BROAD", "NARROW", "RELATED"}
 # Synonym types with which HPO and Mondo mark names that they advise against.
 _DISCOURAGED = {"OBSOLETE_SYNONYM", "DEPRECATED", "EXCLUDE", "DUBIOUS", "AMBIGUOUS"}
+# Mondo's file also holds the terms that its axioms cite, down to "process", "role" and "quality".
+_OWN_PREFIXES = {"mondo": "MONDO:"}
 _QUOTED_TAGS = {"def", "synonym", "exact_synonym"}
 _UNREAD_TAGS = {"comment", "property_value", "creation_date", "created_by", "subset"}
 
@@ -50,7 +52,9 @@ def is_obo(source: Source) -> bool:
 def read_obo(source: Source) -> Draft:
     rejects: list[Reject] = []
     header, *stanzas = _stanzas(source, rejects)
+    ontology = re.sub(r"\.(obo|owl)$", "", header.text("ontology").rstrip("/").rpartition("/")[2]).strip(". ")
     terms = [(ids[0], s) for s in stanzas if s.kind == "[Term]" and (ids := s.words("id"))]
+    terms = [(term, stanza) for term, stanza in terms if term.startswith(_OWN_PREFIXES.get(ontology, ""))]
     rejects += [
         Reject(f"line {s.line}", "the term has no id")
         for s in stanzas
@@ -89,8 +93,7 @@ def read_obo(source: Source) -> Draft:
         codes=split_xrefs(records(xrefs, "concept_id", "xref")),
         retired=records(retired, "concept_id", "replaced_by"),
         rejects=[rejects_frame(source.name, rejects)],
-        name=re.sub(r"\.(obo|owl)$", "", header.text("ontology").rstrip("/").rpartition("/")[2]).strip(". ")
-        or None,
+        name=ontology or None,
         version=_version(header),
     )
 

@@ -28,3 +28,7 @@ class TerminologyOptions:
             raise MedglossError("--name needs a letter or a digit.")
         if self.format is not None and self.format not in FORMATS:
             raise MedglossError(f"--format {self.format} is not known. Choose from {', '.join(FORMATS)}.")
+
+
+# The default terminology's other branches hold modifiers, such as "Left", "Mild" and "Frequent".
+DEFAULT_TERMINOLOGY_OPTIONS = TerminologyOptions(semantic_types=("Phenotypic abnormality",))

@@ -1,11 +1,11 @@
 """Terminology files of any format, read into releases."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from urllib.parse import quote
 
 import polars as pl
 
@@ -27,6 +27,11 @@ _READERS: dict[str, tuple[Callable[[Source], bool], Callable[[Source], Draft]]] 
     "codes": (code_list.is_code_list, code_list.read_code_list),
 }
 
+# What comes with a terminology, and can look like a table or a code list.
+_COMPANION = re.compile(
+    r"(readme|licen[cs]e|copyright).*|.*\.(md5|sha\d*|chk|docx?|odt|pptx?|pdf)", re.IGNORECASE
+)
+
 
 @dataclass(frozen=True)
 class Release:
@@ -46,9 +51,9 @@ def read_terminologies(
     for name, draft in _drafts(paths, options.format, scratch):
         by_name[options.name or name].append(draft)
     releases = []
-    for name, drafts in by_name.items():
+    for number, (name, drafts) in enumerate(by_name.items(), 1):
         version = _version(drafts)
-        folder = out / quote(name, safe="")[:200]
+        folder = out / re.sub(r"\W+", "-", f"{number}-{name[:40]}")
         folder.mkdir(parents=True, exist_ok=True)
         write_release(drafts, name, options, folder)
         rejects = pl.concat([rejects_frame(""), *(frame for draft in drafts for frame in draft.rejects)])
@@ -88,9 +93,9 @@ def _drafts(paths: Sequence[Path], format: str | None, scratch: Path) -> Iterato
 
 
 def _format_of(source: Source, format: str | None, *, alone: bool) -> str | None:
-    if format and (alone or not source.relative.name.lower().startswith(("readme", "licen"))):
-        return format
-    return next((kind for kind, (recognises, _) in _READERS.items() if recognises(source)), None)
+    if not alone and _COMPANION.fullmatch(source.relative.name):
+        return None
+    return format or next((kind for kind, (recognises, _) in _READERS.items() if recognises(source)), None)
 
 
 def _with_concepts(draft: Draft, file: str) -> Draft:

@@ -29,6 +29,7 @@ SPELLINGS = {
     "preferred": ("preferred", "is_preferred", "ispref", "name_status"),
     "language": ("language", "lang", "lat", "language_code"),
     "source": ("source", "sab", "vocabulary", "vocabulary_id"),
+    "code": ("concept_code", "source_code", "code"),
 }
 _REQUIRED = ("concept_id", "name")
 _YES = ("true", "t", "yes", "y", "p", "1")
@@ -44,7 +45,7 @@ def read_terminology_table(source: Source) -> Draft:
     rows = rows.drop_nulls("concept_id")
 
     marked = pl.col("preferred").str.to_lowercase().is_in(_YES)
-    about = ("language", "source")
+    about = ("language", "source", "code")
     names = pl.concat(
         [
             rows.drop_nulls("name").select(

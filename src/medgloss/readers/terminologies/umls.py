@@ -49,9 +49,10 @@ _RELATIONS = {
     "QB": "qualified",
     "XR": "not_related",
 }
-_FILE = re.compile(rf"({'|'.join(_LAYOUTS)})(?:\.RRF(?:\.([A-Z]{{2}}))?|(?:_\w+)?\.TXT)?")
+_FILE = re.compile(rf"({'|'.join(_LAYOUTS)})(?:\.RRF(?:\.([A-Z]{{2}}))?|(?:(?<=GROUPS)_\w+)?\.TXT)?")
 _NAME_ROW = re.compile(rb"(?:\xef\xbb\xbf)?\w+\|[A-Z]{3}\|[PSps]\|(?:[^|\n]*\|){15}\r?\n")
 _IN_RELEASE = re.compile(r"/(META|NET|LEX|[^/]*\.nlm|mmsys[^/]*)/|\.(RRF|nlm)(\.\w+)*$", re.IGNORECASE)
+_IN_INSTALLER = re.compile(r"/mmsys(\.zip/|/config/)", re.IGNORECASE)
 _VERSION = re.compile(r"(?<![0-9])\d{4}A[A-D](?![A-Z])")
 _PARTS = [(first + second).upper() for first in ascii_lowercase for second in ascii_lowercase]
 _LOWEST_RANK = 1 << 20
@@ -61,6 +62,8 @@ _CURRENT = pl.col("SUPPRESS") == "N"
 
 def table_of(source: Source) -> str | None:
     """Which of the UMLS's files this is: by its name, or by its rows for a renamed MRCONSO."""
+    if _IN_INSTALLER.search(source.name):
+        return None
     if match := _FILE.fullmatch(source.relative.name.upper()):
         return match[1]
     return "MRCONSO" if _NAME_ROW.match(source.first_bytes()) else None
