@@ -36,7 +36,9 @@ class CorpusChange:
             n_documents, n_texts = self.lost.get(shard.folder, (0, 0))
             shard.n_documents -= n_documents
             shard.n_texts -= n_texts
-        manifest.shards = [shard for shard in manifest.shards if shard.n_documents or shard.n_texts] + self.shards
+        manifest.shards = [
+            shard for shard in manifest.shards if shard.n_documents or shard.n_texts
+        ] + self.shards
         manifest.next_key += sum(shard.n_rows for shard in self.shards)
         manifest.superseded = self.superseded
         for corpus, counts in self.counts.items():
@@ -44,12 +46,18 @@ class CorpusChange:
                 manifest.corpora[corpus] = secrets.token_hex(8)
 
 
-def store_documents(workspace: Workspace, manifest: Manifest, keys: pl.DataFrame, staging: Staging) -> CorpusChange:
+def store_documents(
+    workspace: Workspace, manifest: Manifest, keys: pl.DataFrame, staging: Staging
+) -> CorpusChange:
     """Compare the staged keys, one an id, with what is stored, and write the difference."""
     superseded = scan_superseded(workspace, manifest.superseded).collect()
     old = _stored_keys(workspace, manifest, keys, superseded)
     same_text = pl.col("content") == pl.col("content_old")
-    same = same_text & (pl.col("record") == pl.col("record_old")) & pl.col("version").eq_missing(pl.col("version_old"))
+    same = (
+        same_text
+        & (pl.col("record") == pl.col("record_old"))
+        & pl.col("version").eq_missing(pl.col("version_old"))
+    )
     fate = (
         pl.when("deleted")
         .then(pl.when(_KEY.is_not_null()).then(pl.lit("deleted")))
@@ -59,7 +67,9 @@ def store_documents(workspace: Workspace, manifest: Manifest, keys: pl.DataFrame
         .then(pl.lit("unchanged"))
         .otherwise(pl.lit("changed"))
     )
-    keys = keys.join(old, on=ID, how="left", suffix="_old").with_columns(fate=fate, keeps_text=same_text & ~pl.col("deleted"))
+    keys = keys.join(old, on=ID, how="left", suffix="_old").with_columns(
+        fate=fate, keeps_text=same_text & ~pl.col("deleted")
+    )
     counts: dict[str, dict[str, int]] = {corpus: {} for corpus in keys["corpus"].unique().sort()}
     for corpus, what, count in keys.drop_nulls("fate").group_by("corpus", "fate").len().rows():
         counts[corpus][what] = count
@@ -79,7 +89,11 @@ def store_documents(workspace: Workspace, manifest: Manifest, keys: pl.DataFrame
     gone = outgoing.filter(~pl.col("keeps_text"))["text_key"]
     rows, texts = (Counter(_shard_of(manifest, column)) for column in (outgoing["doc_key"], gone))
     lost = {manifest.shards[at].folder: (rows[at], texts[at]) for at in rows | texts}
-    emptied = [at for at, shard in enumerate(manifest.shards) if (shard.n_documents, shard.n_texts) == (rows[at], texts[at])]
+    emptied = [
+        at
+        for at, shard in enumerate(manifest.shards)
+        if (shard.n_documents, shard.n_texts) == (rows[at], texts[at])
+    ]
     superseded = pl.concat([superseded, outgoing.select(_KEY, text_gone=False)])
     superseded = superseded.filter(~np.isin(_shard_of(manifest, superseded["doc_key"]), emptied))
     folder = workspace.new_folder("superseded")
@@ -89,10 +103,16 @@ def store_documents(workspace: Workspace, manifest: Manifest, keys: pl.DataFrame
 
 
 def scan_superseded(workspace: Workspace, folder: str | None) -> pl.LazyFrame:
-    return tables.scan(workspace.table(folder, "superseded")) if folder else pl.LazyFrame(schema=tables.SUPERSEDED)
+    return (
+        tables.scan(workspace.table(folder, "superseded"))
+        if folder
+        else pl.LazyFrame(schema=tables.SUPERSEDED)
+    )
 
 
-def _stored_keys(workspace: Workspace, manifest: Manifest, keys: pl.DataFrame, superseded: pl.DataFrame) -> pl.DataFrame:
+def _stored_keys(
+    workspace: Workspace, manifest: Manifest, keys: pl.DataFrame, superseded: pl.DataFrame
+) -> pl.DataFrame:
     """The current stored keys of the staged ids."""
     found = [pl.DataFrame(schema=tables.KEYS | {"corpus": pl.String})]
     for (corpus,), ids in keys.select(ID).group_by("corpus"):
@@ -145,7 +165,9 @@ def _write_shard(workspace: Workspace, keys: pl.DataFrame, documents: pl.DataFra
     folder = workspace.new_folder("documents")
     n_texts = keys["text_key"].null_count()
     keys = keys.with_columns(doc_key=pl.int_range(first_key, first_key + len(keys)))
-    tables.write(keys.with_columns(pl.col("text_key").fill_null(_KEY)).select(tables.KEYS.names()), folder, "keys")
+    tables.write(
+        keys.with_columns(pl.col("text_key").fill_null(_KEY)).select(tables.KEYS.names()), folder, "keys"
+    )
     documents = keys.select("doc_key", "corpus").hstack(documents.drop(frames.ORIGIN.names()))
     tables.write(documents, folder, "documents")
     return Shard(

@@ -24,7 +24,8 @@ def write_catalog(workspace: Workspace, manifest: Manifest) -> str:
         "metrics": [metric.model_dump() for metric in manifest.metrics],
         "terminologies": [release.model_dump() for release in manifest.terminologies.values()],
         "models": [
-            model.model_dump() | {"options": json.dumps(model.options), "path": str(workspace.data / model.folder)}
+            model.model_dump()
+            | {"options": json.dumps(model.options), "path": str(workspace.data / model.folder)}
             for model in manifest.models.values()
         ],
     }
@@ -52,10 +53,17 @@ def _stored(
 
     def read(table: str, *folders: str | None, **constants: str | int) -> list[str]:
         paths = [workspace.table(folder, table) for folder in folders if folder]
-        added = "".join(f", {_text(value) if isinstance(value, str) else value} AS {name}" for name, value in constants.items())
+        added = "".join(
+            f", {_text(value) if isinstance(value, str) else value} AS {name}"
+            for name, value in constants.items()
+        )
         return [f"SELECT *{added} FROM {_parquet(paths)}"] if paths else []
 
-    yield "documents", {"doc_key": pl.Int64, "corpus": pl.String, **frames.DOCUMENTS}, _documents(database, workspace, manifest)
+    yield (
+        "documents",
+        {"doc_key": pl.Int64, "corpus": pl.String, **frames.DOCUMENTS},
+        _documents(database, workspace, manifest),
+    )
     yield "superseded", tables.SUPERSEDED, read("superseded", manifest.superseded)
     for stage, schemas in tables.SHARD_OUTPUTS.items():
         folders = [shard.outputs[stage].folder for shard in manifest.shards if stage in shard.outputs]
@@ -66,11 +74,19 @@ def _stored(
         selects = [select for r in releases for select in read(name, r.folder, terminology=r.name)]
         yield name, {**schema, "terminology": pl.String}, selects
     for name, schema in (("texts", frames.LABELLED_TEXTS), ("labels", frames.LABELS)):
-        selects = [select for key, d in manifest.datasets.items() for select in read(name, d.folder, dataset=key)]
+        selects = [
+            select for key, d in manifest.datasets.items() for select in read(name, d.folder, dataset=key)
+        ]
         yield name, {**schema, "dataset": pl.String}, selects
-    selects = [select for r in manifest.receipts for select in read("rejects", r.folder, kind=r.kind, run_id=r.run_id)]
+    selects = [
+        select
+        for r in manifest.receipts
+        for select in read("rejects", r.folder, kind=r.kind, run_id=r.run_id)
+    ]
     yield "rejects", {**frames.REJECTS, "kind": pl.String, "run_id": pl.Int32}, selects
-    vectors = [model.folder for model in manifest.models.values() if model.step == "word2vec" and model.active]
+    vectors = [
+        model.folder for model in manifest.models.values() if model.step == "word2vec" and model.active
+    ]
     yield "vectors", tables.WORD_VECTORS, read("vectors", *vectors)
     for name, schema in tables.CATALOG.items():
         yield name, schema, read(name, manifest.catalog)

@@ -14,6 +14,7 @@ from pydantic_core import to_jsonable_python
 
 FORMAT = 1
 
+Kind = Literal["terminology", "corpus", "labels"]
 Step = Literal["tagger", "senses", "word2vec"]
 
 
@@ -64,21 +65,27 @@ class Dataset(BaseModel):
     n_texts: dict[str, int]
     n_labels: int
 
+    def counts(self) -> dict[str, int]:
+        return {split: self.n_texts.get(split, 0) for split in ("train", "dev", "test")} | {
+            "labels": self.n_labels
+        }
+
 
 class Model(BaseModel):
     """`dev_set` is the digest of the examples on which the model earned its `dev_score`."""
 
-    model_id: str
+    model_id: str = ""
     step: Step
     language: str
     method: str
     dataset: str | None = None
     folder: str
     options: dict[str, Any]
-    dev_set: str
+    dev_set: str | None = None
     dev_score: float | None = None
+    uses_transformer: bool = False
     active: bool = False
-    run_id: int
+    run_id: int = 0
 
 
 class Metric(BaseModel):
@@ -95,7 +102,7 @@ class Metric(BaseModel):
 class Receipt(BaseModel):
     """One ingest: the state of its files, the state it left each of its `results` in, and its rejects."""
 
-    kind: Literal["terminology", "corpus", "labels"]
+    kind: Kind
     paths: list[str]
     name: str | None
     options: str

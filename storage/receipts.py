@@ -3,83 +3,117 @@
 import hashlib
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Literal
 
 import xxhash
 
 from medgloss.annotation.options import RULES_VERSION
 from medgloss.errors import MedglossError
-from medgloss.storage.manifest import Manifest, Receipt, digest
-from medgloss.storage.workspace import Workspace
-
-Kind = Literal["terminology", "corpus", "labels"]
+from medgloss.storage.manifest import Kind, Manifest, Receipt, digest
 
 
-def draft_receipt(
-    workspace: Workspace, manifest: Manifest, kind: Kind, paths: Sequence[Path], name: str | None, options: object
-) -> Receipt:
+@dataclass(frozen=True)
+class Ingest:
+    """A request to read files. `name` is the corpus or dataset that the user named for them."""
+
+    kind: Kind
+    paths: Sequence[Path]
+    name: str | None
+    options: object
+
+    def check(self) -> None:
+        if self.name is not None and not self.name.strip():
+            raise MedglossError(f"The name for the {self.kind} is empty. Give one with a letter or a digit.")
+        if not self.paths:
+            raise MedglossError(f"There is no path to read the {self.kind} from. Give a file or a folder.")
+        for path in self.paths:
+            if not path.exists():
+                raise MedglossError(f"{path}: no such file or folder.")
+            if not path.is_dir() and not path.is_file():
+                raise MedglossError(f"{path}: is a pipe or a device. Save its content to a file first.")
+
+
+def draft_receipt(manifest: Manifest, ingest: Ingest) -> Receipt:
     """The receipt for ingesting the files now. As in git, they are hashed only if their stamps changed."""
-    for path in paths:
-        if not path.exists():
-            raise MedglossError(f"{path}: no such file or folder.")
-        if not path.is_dir() and not path.is_file():
-            raise MedglossError(f"{path}: is a pipe or a device. Save its content to a file first.")
-    files = [file for path in paths for file in _files(workspace, path)]
+    ingest.check()
+    files = tuple(file for path in ingest.paths for file in _files(path))
     stats = ((os.fsencode(file).hex(), os.stat(file)) for file in files)  # noqa: PTH116
     stamp = digest([(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])
     known = (receipt.content for receipt in manifest.receipts if receipt.stamp == stamp)
     return Receipt(
-        kind=kind,
-        paths=[str(path.absolute()) for path in paths],
-        name=name,
-        options=digest(RULES_VERSION, options),
+        kind=ingest.kind,
+        paths=[str(path.absolute()) for path in ingest.paths],
+        name=ingest.name,
+        options=digest(RULES_VERSION, ingest.options),
         stamp=stamp,
-        content=next(known, None) or digest([(os.fsencode(file).hex(), file_digest(file)) for file in files]),
+        content=next(known, None) or _content(files, stamp),
     )
 
 
 def standing_receipt(manifest: Manifest, draft: Receipt) -> Receipt | None:
-    """The receipt of the same ingest, if neither the files nor what it stored have changed since."""
-    states = {
-        "terminology": {name: release.digest for name, release in manifest.terminologies.items()},
-        "corpus": manifest.corpora,
-        "labels": {name: dataset.folder for name, dataset in manifest.datasets.items()},
-    }[draft.kind]
+    """The receipt of the same ingest, with today's stamp, if neither its files nor its results have changed."""
     asked = {"kind", "paths", "name", "options", "content"}
     for receipt in manifest.receipts:
         same = receipt.model_dump(include=asked) == draft.model_dump(include=asked)
-        if same and receipt.results.items() <= states.items():
+        if same and receipt.results.items() <= _states(manifest, draft.kind).items():
+            receipt.stamp = draft.stamp
             return receipt
     return None
 
 
-def file_receipt(manifest: Manifest, receipt: Receipt) -> None:
-    """Keep the receipt in place of earlier ones for the same files, whose rejects are then out of date."""
+def file_receipt(manifest: Manifest, receipt: Receipt, names: Sequence[str]) -> None:
+    """Keep the receipt for what the ingest stored under `names`, in place of earlier ones for its files."""
+    states = _states(manifest, receipt.kind)
+    receipt.results = {name: states[name] for name in names}
+    receipt.run_id = manifest.runs[-1].run_id
 
     def outdated(old: Receipt) -> bool:
         if old.kind != receipt.kind:
             return False
-        replaced = old.kind == "terminology" and old.results.keys() <= receipt.results.keys()
-        return replaced or (old.name == receipt.name and set(old.paths) <= set(receipt.paths))
+        if old.kind == "terminology":
+            return old.results.keys() <= receipt.results.keys()
+        return old.name == receipt.name and set(old.paths) <= set(receipt.paths)
 
     manifest.receipts = [*(old for old in manifest.receipts if not outdated(old)), receipt]
 
 
+def drop_receipts(manifest: Manifest, kind: Kind) -> None:
+    """Forget the ingests, and with them the rejects, whose results have all been removed."""
+    names = _states(manifest, kind).keys()
+    manifest.receipts = [old for old in manifest.receipts if old.kind != kind or old.results.keys() & names]
+
+
 def file_digest(path: Path | str) -> str:
     with open(path, "rb") as file:  # noqa: PTH123
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
-def _files(workspace: Workspace, path: Path) -> Iterator[str]:
+def _states(manifest: Manifest, kind: Kind) -> dict[str, str]:
+    return {
+        "terminology": {name: release.digest for name, release in manifest.terminologies.items()},
+        "corpus": manifest.corpora,
+        "labels": {name: dataset.folder for name, dataset in manifest.datasets.items()},
+    }[kind]
+
+
+# A command asks before it starts Prefect, and its flow asks again.
+@lru_cache(maxsize=2)
+def _content(files: tuple[str, ...], stamp: str) -> str:
+    return digest([(os.fsencode(file).hex(), file_digest(file)) for file in files])
+
+
+def _files(path: Path) -> Iterator[str]:
     """Paths as strings, which cost a tenth of Path objects in a folder of many small files."""
     if path.is_file():
         yield str(path.absolute())
-    seen = {workspace.store}
+    seen = set()
     for folder, subfolders, names in os.walk(path.absolute(), followlinks=True):
         real = Path(folder).resolve()
-        subfolders[:] = [] if real in seen else sorted(subfolders)
-        if real not in seen:
-            own = {workspace.database.name, workspace.settings_file.name} if real == workspace.root else set()
-            yield from filter(os.path.isfile, (f"{folder}/{name}" for name in sorted(set(names) - own)))
+        # Like the readers, pass over a workspace that lies among the files.
+        passed_over = real in seen or (bool(seen) and "medgloss.toml" in names)
+        subfolders[:] = [] if passed_over else sorted(subfolders)
+        if not passed_over:
+            yield from filter(os.path.isfile, (f"{folder}/{name}" for name in sorted(names)))
         seen.add(real)

@@ -19,7 +19,7 @@ def settle_repeats(keys: pl.DataFrame, staging: Staging) -> tuple[pl.DataFrame, 
     last_deletion = _ORDER.filter("deleted").max().over(ID).fill_null(0)
     unversioned = pl.col("version").is_null()
     ranked = (
-        repeated.filter(_ORDER >= last_deletion)
+        repeated.filter(last_deletion <= _ORDER)
         .filter(~pl.col("deleted") | (pl.len().over(ID) == 1))
         .sort("version", "order", descending=True, nulls_last=True)
         .filter(unversioned | pl.struct(ID).is_first_distinct())
@@ -45,8 +45,12 @@ def _contradictions(rivals: pl.DataFrame, involved: pl.DataFrame, staging: Stagi
             pieces = [text[section["start_char"] : section["end_char"]] for section in sections or []]
             parts[order] = set(map(hash, pieces or [text]))
     rejects = []
-    for order, won, other_patient in rivals.select("order", "order_won", "other_patient").sort("order").rows():
+    for order, won, other_patient in (
+        rivals.select("order", "order_won", "other_patient").sort("order").rows()
+    ):
         if other_patient or not parts[order] < parts[won]:
             other = "another patient's document" if other_patient else "a different text"
-            rejects.append((*places[order], f"its id is also that of {other}, kept from {', '.join(places[won])}"))
+            rejects.append(
+                (*places[order], f"its id is also that of {other}, kept from {', '.join(places[won])}")
+            )
     return pl.DataFrame(rejects, schema=frames.REJECTS, orient="row")

@@ -8,7 +8,11 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from medgloss.annotation.options import AnnotationOptions
 from medgloss.errors import MedglossError
+from medgloss.neural.hardware import usable_cores
 from medgloss.preprocess.options import PreprocessOptions
+
+# The variable that holds a database's URL. It can hold a password, so it is never a setting or a parameter.
+DATABASE_URL = "MEDGLOSS_DATABASE_URL"
 
 TEMPLATE = """\
 # Settings of this workspace, shown with their defaults. An unknown key is an error.
@@ -44,6 +48,14 @@ class Settings(_Section):
     preprocess: PreprocessOptions = PreprocessOptions()
     label_types: dict[str, list[str]] = {}
     corpus: dict[str, CorpusSettings] = {}
+
+    @property
+    def cores(self) -> int:
+        return self.workers or usable_cores()
+
+    def device_or(self, asked: str) -> str:
+        """The workspace's device, unless a command asks for a particular one."""
+        return self.device if asked == "auto" else asked
 
 
 def read_settings(path: Path) -> Settings:

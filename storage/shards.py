@@ -14,11 +14,13 @@ def read_texts(workspace: Workspace, shard: Shard, superseded: str | None) -> pl
     """The current texts that were first stored in this shard, with their keys and sections."""
     key = pl.col("doc_key")
     own = tables.scan(workspace.table(shard.folder, "keys")).filter(key == pl.col("text_key"))
-    in_shard = key.is_between(shard.first_key, shard.first_key + shard.n_rows)
-    gone = scan_superseded(workspace, superseded).filter(in_shard, "text_gone")
-    current = own.join(gone, on="doc_key", how="anti").select(key).collect().to_series()
+    current = own.filter(_is_current(workspace, shard, superseded)).select(key).collect().to_series()
     documents = tables.scan(workspace.table(shard.folder, "documents"))
-    return documents.select(key, "corpus", "doc_id", "text", "sections").filter(key.is_in(current.implode())).collect()
+    return (
+        documents.select(key, "corpus", "doc_id", "text", "sections")
+        .filter(key.is_in(current.implode()))
+        .collect()
+    )
 
 
 def write_output(
@@ -37,3 +39,16 @@ def read_output(workspace: Workspace, output: Output, name: str, texts: pl.DataF
     stored = tables.scan(workspace.table(output.folder, name)).drop("corpus", "doc_id").collect()
     rows = texts.select("doc_key", doc=pl.int_range(pl.len(), dtype=pl.Int32))
     return stored.join(rows, on="doc_key", maintain_order="left").select("doc", pl.exclude("doc", "doc_key"))
+
+
+def scan_output(workspace: Workspace, shard: Shard, superseded: str | None, stage: str) -> pl.LazyFrame:
+    """The rows of current texts, in the table that has the stage's name."""
+    rows = tables.scan(workspace.table(shard.outputs[stage].folder, stage))
+    return rows.filter(_is_current(workspace, shard, superseded))
+
+
+def _is_current(workspace: Workspace, shard: Shard, superseded: str | None) -> pl.Expr:
+    key = pl.col("doc_key")
+    in_shard = key.is_between(shard.first_key, shard.first_key + shard.n_rows)
+    gone = scan_superseded(workspace, superseded).filter(in_shard, "text_gone").select(key).collect()
+    return ~key.is_in(gone.to_series().implode())

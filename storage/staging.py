@@ -36,7 +36,9 @@ class Staging:
             version="_version",
             deleted=pl.col("_deleted").fill_null(False),
             n_sections=pl.col("sections").list.len().fill_null(0),
-            n_fields=pl.sum_horizontal(pl.col(name).is_not_null() for name in ("doc_id", "date", "patient_id", "encounter_id")),
+            n_fields=pl.sum_horizontal(
+                pl.col(name).is_not_null() for name in ("doc_id", "date", "patient_id", "encounter_id")
+            ),
         )
         self._keys.append(keys)
 

@@ -44,7 +44,13 @@ WORD_VECTORS = pl.Schema({"word": pl.String, "count": pl.Int64, "vector": pl.Lis
 _TIME = pl.Datetime("us")
 CATALOG = {
     "runs": pl.Schema(
-        {"run_id": pl.Int64, "flow": pl.String, "status": pl.String, "started_at": _TIME, "finished_at": _TIME}
+        {
+            "run_id": pl.Int64,
+            "flow": pl.String,
+            "status": pl.String,
+            "started_at": _TIME,
+            "finished_at": _TIME,
+        }
         | {"documents_annotated": pl.Int64, "error": pl.String}
     ),
     "models": pl.Schema(

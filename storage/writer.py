@@ -22,6 +22,7 @@ class Writer:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        self.root = workspace.root
         self.manifest = workspace.manifest()
         self._committed = self.manifest.folders()
         self._group = workspace.settings.reader_group
@@ -99,7 +100,10 @@ def writing(root: Path | str, flow: str, *, create: bool = False) -> Iterator[Wr
 
 def ensure_published(workspace: Workspace) -> None:
     """Publish the views again if they are missing, or if the workspace has moved, since they name its files."""
-    if workspace.manifest().published_in not in (None, str(workspace.root)) or not workspace.database.exists():
+    if (
+        workspace.manifest().published_in not in (None, str(workspace.root))
+        or not workspace.database.exists()
+    ):
         with _locked(workspace, create=False):
             Writer(workspace).publish()
 

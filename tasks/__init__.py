@@ -1,1 +1,10 @@
-"""Prefect tasks: open the workspace, call the library, commit."""
+"""Prefect tasks: open the workspace, call the library, and hand back a small record to commit."""
+
+import os
+
+# Prefect reads these when it is first imported, and would otherwise report its use to its makers.
+os.environ.setdefault("PREFECT_SERVER_ANALYTICS_ENABLED", "false")
+os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
+os.environ.setdefault("DO_NOT_TRACK", "1")
+# On a busy machine the temporary server needs more than Prefect's 20 seconds to make its database.
+os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "300")

@@ -2,7 +2,7 @@
 
 import os
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,11 @@ class MedglossError(Exception):
     The message names the file, the place, the cause and the way out. It reaches logs and Prefect, so it
     never quotes a document's text.
     """
+
+    @classmethod
+    def unknown(cls, what: str, name: str, known: Iterable[str]) -> "MedglossError":
+        names = ", ".join(sorted(known)) or "none yet"
+        return cls(f"The workspace has no {what} named {name!r}. It has: {names}.")
 
 
 def describe(error: BaseException) -> str:

@@ -114,3 +114,8 @@ MENTIONS = pl.Schema(
 CANDIDATES = pl.Schema(_SPAN | {"concept_id": pl.String, "concept_name": pl.String, "score": pl.Float32})
 
 ABBREVIATIONS = pl.Schema({"doc": pl.Int32, "short_form": pl.String, "long_form": pl.String})
+
+# `position` counts a text's kept tokens from 0.
+TOKENS = pl.Schema(
+    {"doc": pl.Int32, "position": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32, "token": pl.String}
+)

@@ -50,7 +50,9 @@ def score_candidates(
         chosen=pl.col("instance").is_first_distinct() & (pl.col("score") >= model.threshold),
     )
     scores = scores.hstack(instances.select(SPAN)[scores["instance"]])
-    return candidates.drop("score").join(scores, on=[*SPAN, "concept_id"]).select(*candidates.columns, "chosen")
+    return (
+        candidates.drop("score").join(scores, on=[*SPAN, "concept_id"]).select(*candidates.columns, "chosen")
+    )
 
 
 def choose_by_scores(mentions: pl.DataFrame, scored: pl.DataFrame) -> pl.DataFrame:
@@ -72,6 +74,10 @@ def candidate_ids(strings: pl.Series, index: NameIndex) -> pl.Series:
     """For each string, the ids of the concepts that `annotate` would choose among."""
     distinct = strings.unique().to_frame("string").with_row_index("query")
     links = nearest_links(index.lookup(distinct["string"])).select("query", concept="candidates")
-    ids = index.describe(links.explode("concept"), "concept_id").group_by("query").agg(candidates="concept_id")
-    found = strings.to_frame("string").join(distinct.join(ids, on="query"), "string", "left", maintain_order="left")
+    ids = (
+        index.describe(links.explode("concept"), "concept_id").group_by("query").agg(candidates="concept_id")
+    )
+    found = strings.to_frame("string").join(
+        distinct.join(ids, on="query"), "string", "left", maintain_order="left"
+    )
     return found["candidates"].fill_null([])

@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from medgloss.annotation.ambiguity import choose_by_document, choose_by_scores, list_candidates, score_candidates
+from medgloss.annotation.ambiguity import (
+    choose_by_document,
+    choose_by_scores,
+    list_candidates,
+    score_candidates,
+)
 from medgloss.annotation.dictionary import dictionary_mentions
 from medgloss.annotation.options import AnnotationOptions
 from medgloss.annotation.tagged import link_spans, outside_tagged
@@ -70,18 +75,26 @@ class Annotator:
             for language, types in self.label_types[terminology.name].items():
                 spans = batch.in_language(tagged, language)
                 left = outside_tagged(batch.in_language(mentions, language), spans, index, types=types)
-                linked = link_spans(batch, spans, terminology, types=types, threshold=self.options.ngram_threshold)
+                linked = link_spans(
+                    batch, spans, terminology, types=types, threshold=self.options.ngram_threshold
+                )
                 mentions = pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
 
         mentions = choose_by_document(mentions)
         candidates = list_candidates(mentions, index)
         for language, model in self.senses.items():
-            scored = score_candidates(batch.texts, batch.in_language(candidates, language), model, terminology.glossary)
+            scored = score_candidates(
+                batch.texts, batch.in_language(candidates, language), model, terminology.glossary
+            )
             mentions = choose_by_scores(mentions, scored)
-            candidates = pl.concat([batch.in_language(candidates, language, invert=True), scored.drop("chosen")])
+            candidates = pl.concat(
+                [batch.in_language(candidates, language, invert=True), scored.drop("chosen")]
+            )
 
         unlinked = pl.col("concept").is_null()
-        why_unlinked = pl.when(pl.col("candidates").is_null()).then(pl.lit("unlinked")).otherwise(pl.lit("ambiguous"))
+        why_unlinked = (
+            pl.when(pl.col("candidates").is_null()).then(pl.lit("unlinked")).otherwise(pl.lit("ambiguous"))
+        )
         mentions = index.describe(mentions, "concept_id", "concept_name", "semantic_type").with_columns(
             label=pl.coalesce("label", "semantic_type"),
             score=pl.when(~unlinked).then("score"),

@@ -40,7 +40,9 @@ def label_types(
     groups: dict[str, str | None] = dict(types.select("type", "semantic_group").rows())
     return {
         label: sorted(
-            given[label] if label in given else learnt.filter(label=label)["type"].to_list() or _named(label, groups)
+            given[label]
+            if label in given
+            else learnt.filter(label=label)["type"].to_list() or _named(label, groups)
         )
         for label in gold_ids
     }

@@ -29,7 +29,9 @@ def nearest_links(candidates: pl.DataFrame) -> pl.DataFrame:
     preferred = (pl.col("origin") == 0) & ~pl.col("acronym").any().over("query")
     return (
         candidates.filter(distance == distance.min().over("query"))
-        .with_columns(chosen=pl.when(alone | preferred & (preferred.sum().over("query") == 1)).then("concept"))
+        .with_columns(
+            chosen=pl.when(alone | preferred & (preferred.sum().over("query") == 1)).then("concept")
+        )
         .group_by("query")
         .agg(pl.col("distance").min(), candidates=pl.col("concept").sort(), concept=pl.col("chosen").max())
         .with_columns(

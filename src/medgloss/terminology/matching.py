@@ -1,6 +1,5 @@
 """Finding a terminology's names in running text."""
 
-
 from collections.abc import Collection
 
 import numpy as np
@@ -11,7 +10,9 @@ from medgloss.terminology.terms import Terms, hash_names
 from medgloss.text.batch import TextBatch
 
 
-def find_names(batch: TextBatch, terms: Terms, index: NameIndex, *, ignored: Collection[str] = ()) -> tuple[pl.DataFrame, pl.DataFrame]:
+def find_names(
+    batch: TextBatch, terms: Terms, index: NameIndex, *, ignored: Collection[str] = ()
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Every span that is a name, overlapping ones too, and the candidates for each span's `query`.
 
     A name starts and ends at the edges of words, within one sentence. All places are tried at once, and

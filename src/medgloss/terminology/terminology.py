@@ -50,7 +50,9 @@ class Terminology:
         codes = self.scan("codes")
         ways = [
             self.scan("concepts").select(concept_id, key=_bare(concept_id)),
-            codes.select(concept_id, key=_bare(pl.concat_str(source, code, separator=":", ignore_nulls=True))),
+            codes.select(
+                concept_id, key=_bare(pl.concat_str(source, code, separator=":", ignore_nulls=True))
+            ),
             self.scan("retired").select(concept_id="replaced_by", key=_bare(concept_id)).drop_nulls(),
         ]
         found = pl.concat(way.join(given, on="key").with_columns(way=at) for at, way in enumerate(ways))

@@ -26,7 +26,9 @@ _BRACKET = re.compile(
     r"[(\[（]\s?(?=((?:[^()\[\]（）;；，,:=<>%]{1,120}+|,(?=\S)|\([^()]{1,12}\)){1,8}+)[)\]）;；，,:])"
 )
 _SHORT_FORM = re.compile(r"(?=.*[A-Za-zα-ωΑ-Ω])[^\W_][\w\-‐‑/.+&'’,() ]{0,14}")
-_NOT_SHORT_FORM = re.compile(r"(?:[ivx]+|[a-z]|e\.g\.?|i\.e\.?|and|or|not?|in|\d.* .*|[a-z]{4,} \w|.* .* .* .*|.*[a-z]{7}.*)")
+_NOT_SHORT_FORM = re.compile(
+    r"(?:[ivx]+|[a-z]|e\.g\.?|i\.e\.?|and|or|not?|in|\d.* .*|[a-z]{4,} \w|.* .* .* .*|.*[a-z]{7}.*)"
+)
 _ACRONYM_BEFORE = re.compile(r"(?<![\w-])((?=\S*[A-Z]\S*[A-Z\d])[^\W_][\w\-/.+&]{1,9})\s*$")
 _LONGEST_LONG_FORM = 200
 

@@ -42,13 +42,17 @@ def long_form_start(short_form: str, before: str) -> int | None:
     if not count:
         return None
     start = len(before) - sum(map(len, parts[-2 * count :]))
-    if before[start - 1 : start] in ("-", ",") and (locants := _LOCANTS.search(before, max(start - 20, 0), start)):
+    if before[start - 1 : start] in ("-", ",") and (
+        locants := _LOCANTS.search(before, max(start - 20, 0), start)
+    ):
         start = locants.start()
     elif before[start].isdigit() and before[:start].lower().endswith("type "):
         start -= len("type ")
     long_form = before[start:]
     balanced = long_form.count("(") == long_form.count(")") and long_form.count("[") == long_form.count("]")
-    return start if balanced and not _BARRIER.search(long_form) and _is_longer(short_form, long_form) else None
+    return (
+        start if balanced and not _BARRIER.search(long_form) and _is_longer(short_form, long_form) else None
+    )
 
 
 def spells_out(short_form: str, long_form: str) -> bool:
@@ -86,7 +90,7 @@ def _in_order(letters: str, words: tuple[str, ...]) -> tuple[float, int]:
         reached = {left: cost + skip for left, cost in costs.items() if cost + skip < min(best[0], 4.0)}
         for left, cost in costs.items():
             for rest, price in _draws(letters[:left], word):
-                if rest == 0 and (word not in FUNCTION_WORDS or len(word) == 1 and word != "a"):
+                if rest == 0 and (word not in FUNCTION_WORDS or (len(word) == 1 and word != "a")):
                     best = min(best, (cost + price, count))
                 elif rest and cost + price < reached.get(rest, _NEVER):
                     reached[rest] = cost + price

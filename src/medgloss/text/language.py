@@ -2,6 +2,8 @@
 
 import polars as pl
 
+LANGUAGES = ("en", "zh")
+
 
 def language(text: pl.Expr) -> pl.Expr:
     """`zh` where Chinese characters outnumber words in Latin letters, else `en`."""

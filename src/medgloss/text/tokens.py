@@ -42,7 +42,9 @@ class Tokens:
         """Whether each token meets a condition on WORD and GAP."""
         return np.take(self.vocabulary.select(condition).to_series().to_numpy(), self.entry)
 
-    def near(self, places: NDArray[np.intp], shift: int | NDArray[np.intp], condition: pl.Expr) -> NDArray[np.bool_]:
+    def near(
+        self, places: NDArray[np.intp], shift: int | NDArray[np.intp], condition: pl.Expr
+    ) -> NDArray[np.bool_]:
         """Whether the token `shift` steps from each place is in the same text and meets the condition."""
         there = np.clip(places + shift, 0, len(self) - 1)
         met = self.vocabulary.select(condition).to_series().to_numpy()[self.entry[there]]

@@ -1,0 +1,64 @@
+"""Annotating what is stale, alone or after an ingest."""
+
+from pathlib import Path
+
+from prefect.futures import PrefectFuture
+
+from medgloss.flows.ingest import build_indexes, ensure_terminology, load_corpus, load_terminology
+from medgloss.flows.shards import over_shards
+from medgloss.readers.documents.options import DocumentOptions
+from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.storage.manifest import Shard
+from medgloss.storage.models import models_for_corpus
+from medgloss.storage.outcomes import Ingested, Processed
+from medgloss.storage.plan import Profile, Recipe, chosen_corpora, stale_shards
+from medgloss.storage.writer import Writer, writing
+from medgloss.tasks.declare import flow
+from medgloss.tasks.shards import ShardResult, annotate_shard
+
+
+@flow
+def run(
+    workspace: Path,
+    paths: list[Path],
+    terminologies: list[Path] | None = None,
+    corpus: str | None = None,
+    profile: Profile = "standard",
+    options: DocumentOptions = DocumentOptions(),
+) -> tuple[list[Ingested], Processed]:
+    """Ingest terminologies and documents, then annotate the corpora that the documents belong to."""
+    with writing(workspace, "run", create=True) as writer:
+        loaded = [load_terminology(writer, terminologies, TerminologyOptions())] if terminologies else []
+        documents = load_corpus(writer, paths, corpus, options)
+        ingested = [*loaded, *ensure_terminology(writer), documents]
+        return ingested, annotate_corpora(writer, list(documents.counts), profile, force=False)
+
+
+@flow
+def annotate(
+    workspace: Path, corpus: str | None = None, profile: Profile = "standard", force: bool = False
+) -> tuple[list[Ingested], Processed]:
+    """Annotate the documents whose text, terminologies, models or settings have changed."""
+    with writing(workspace, "annotate") as writer:
+        corpora = chosen_corpora(writer.manifest, corpus)
+        return ensure_terminology(writer), annotate_corpora(writer, corpora, profile, force=force)
+
+
+def annotate_corpora(writer: Writer, corpora: list[str], profile: Profile, *, force: bool) -> Processed:
+    manifest, settings = writer.manifest, writer.workspace.settings
+    tagged = any(models_for_corpus(manifest, settings, "tagger", corpus) for corpus in corpora)
+    build_indexes(writer, ngrams=tagged and profile == "standard")
+    recipes = {corpus: Recipe.for_corpus(manifest, settings, profile, corpus) for corpus in corpora}
+    stale = [
+        shard
+        for corpus, recipe in recipes.items()
+        for shard in stale_shards(manifest, [corpus], "annotations", None if force else recipe.key)
+    ]
+
+    def submit(shard: Shard) -> PrefectFuture[ShardResult]:
+        recipe = recipes[shard.corpus]
+        return annotate_shard.submit(
+            writer.root, shard, manifest.superseded, recipe, writer.run.run_id, force
+        )
+
+    return over_shards(writer, corpora, stale, submit, "Annotating")

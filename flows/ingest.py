@@ -1,0 +1,133 @@
+"""Ingesting terminologies, documents and labels. An ingest is committed whole, or not at all."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from medgloss.readers.documents.options import DocumentOptions
+from medgloss.readers.labels.options import LabelOptions
+from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.storage.corpus import CorpusChange
+from medgloss.storage.manifest import Receipt, digest
+from medgloss.storage.outcomes import Ingested
+from medgloss.storage.plan import lacks_index
+from medgloss.storage.receipts import Ingest, draft_receipt, file_receipt, standing_receipt
+from medgloss.storage.rejects import Rejects
+from medgloss.storage.terminologies import add_releases
+from medgloss.storage.writer import Writer, writing
+from medgloss.tasks import index, ingest
+from medgloss.tasks.declare import flow
+
+# What an ingest stored: counts by name, its rejects, and notes for the summary.
+Stored = tuple[dict[str, dict[str, int]], Rejects, list[str]]
+
+
+@flow
+def ingest_terminology(
+    workspace: Path, paths: list[Path], options: TerminologyOptions = TerminologyOptions()
+) -> Ingested:
+    with writing(workspace, "ingest terminology", create=True) as writer:
+        ingested = load_terminology(writer, paths, options)
+        build_indexes(writer)
+        return ingested
+
+
+@flow
+def ingest_corpus(
+    workspace: Path,
+    paths: list[Path],
+    corpus: str | None = None,
+    options: DocumentOptions = DocumentOptions(),
+) -> Ingested:
+    with writing(workspace, "ingest corpus", create=True) as writer:
+        return load_corpus(writer, paths, corpus, options)
+
+
+@flow
+def ingest_query(
+    workspace: Path, query: str, corpus: str, options: DocumentOptions = DocumentOptions()
+) -> Ingested:
+    """Ingest the rows of a query on the database whose URL is in MEDGLOSS_DATABASE_URL."""
+    with writing(workspace, "ingest corpus", create=True) as writer:
+        receipt = Receipt(
+            kind="corpus", paths=["query"], name=corpus, options=digest(options), stamp="", content=""
+        )
+        return _filed(
+            writer, receipt, _changed(writer, *ingest.read_database(writer.root, query, corpus, options))
+        )
+
+
+@flow
+def ingest_labels(
+    workspace: Path, paths: list[Path], dataset: str, options: LabelOptions = LabelOptions(), seed: int = 0
+) -> Ingested:
+    with writing(workspace, "ingest labels", create=True) as writer:
+        datasets = writer.manifest.datasets
+
+        def store() -> Stored:
+            datasets[dataset], rejects, notes = ingest.read_label_files(
+                writer.root, paths, datasets.get(dataset), options, seed
+            )
+            return {dataset: datasets[dataset].counts()}, rejects, notes
+
+        return _unless_repeated(writer, Ingest("labels", paths, dataset, (options, seed)), store)
+
+
+def load_terminology(
+    writer: Writer, paths: list[Path], options: TerminologyOptions, *, is_default: bool = False
+) -> Ingested:
+    def store() -> Stored:
+        releases, rejects = ingest.read_terminology_files(writer.root, paths, options)
+        notes = add_releases(writer.manifest, releases, is_default=is_default)
+        return (
+            {each.name: {"concepts": each.n_concepts, "names": each.n_names} for each in releases},
+            rejects,
+            notes,
+        )
+
+    return _unless_repeated(
+        writer, Ingest("terminology", paths, "default" if is_default else None, options), store
+    )
+
+
+def load_corpus(writer: Writer, paths: list[Path], corpus: str | None, options: DocumentOptions) -> Ingested:
+    def store() -> Stored:
+        return _changed(writer, *ingest.read_document_files(writer.root, paths, corpus, options))
+
+    return _unless_repeated(writer, Ingest("corpus", paths, corpus, options), store)
+
+
+def ensure_terminology(writer: Writer) -> list[Ingested]:
+    """Load the default terminology, if there is no other."""
+    if writer.manifest.terminologies:
+        return []
+    from medgloss.readers.terminologies.read import default_terminology
+
+    return [load_terminology(writer, [default_terminology()], TerminologyOptions(), is_default=True)]
+
+
+def build_indexes(writer: Writer, *, ngrams: bool = False) -> None:
+    """Only a tagger's spans are linked by n-grams, so that index waits until one is used."""
+    for release in writer.manifest.terminologies.values():
+        if lacks_index(release, "index"):
+            release.outputs = {"index": index.index_names(writer.root, release)}
+        if ngrams and lacks_index(release, "ngrams"):
+            release.outputs["ngrams"] = index.index_ngrams(writer.root, release)
+    writer.commit()
+
+
+def _changed(writer: Writer, change: CorpusChange, rejects: Rejects) -> Stored:
+    change.apply(writer.manifest)
+    return change.counts, rejects, []
+
+
+def _unless_repeated(writer: Writer, request: Ingest, store: Callable[[], Stored]) -> Ingested:
+    draft = draft_receipt(writer.manifest, request)
+    standing = standing_receipt(writer.manifest, draft)
+    return Ingested.repeat(standing) if standing else _filed(writer, draft, store())
+
+
+def _filed(writer: Writer, receipt: Receipt, stored: Stored) -> Ingested:
+    counts, rejects, notes = stored
+    receipt.folder, receipt.n_rejected = rejects.folder, rejects.count
+    file_receipt(writer.manifest, receipt, list(counts))
+    return Ingested(receipt.kind, counts, rejects.count, rejects.first, notes)

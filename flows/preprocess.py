@@ -1,0 +1,29 @@
+"""Cleaning documents into tokens."""
+
+from pathlib import Path
+
+from prefect.futures import PrefectFuture
+
+from medgloss.flows.shards import over_shards
+from medgloss.storage.manifest import Shard
+from medgloss.storage.outcomes import Processed
+from medgloss.storage.plan import chosen_corpora, stale_shards, tokens_key
+from medgloss.storage.writer import Writer, writing
+from medgloss.tasks.declare import flow
+from medgloss.tasks.shards import ShardResult, preprocess_shard
+
+
+@flow
+def preprocess(workspace: Path, corpus: str | None = None, force: bool = False) -> Processed:
+    with writing(workspace, "preprocess") as writer:
+        return preprocess_corpora(writer, chosen_corpora(writer.manifest, corpus), force=force)
+
+
+def preprocess_corpora(writer: Writer, corpora: list[str], *, force: bool) -> Processed:
+    options = writer.workspace.settings.preprocess
+    stale = stale_shards(writer.manifest, corpora, "tokens", None if force else tokens_key(options))
+
+    def submit(shard: Shard) -> PrefectFuture[ShardResult]:
+        return preprocess_shard.submit(writer.root, shard, writer.manifest.superseded, options)
+
+    return over_shards(writer, corpora, stale, submit, "Preprocessing")

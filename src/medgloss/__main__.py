@@ -1,0 +1,5 @@
+"""`python -m medgloss`."""
+
+from medgloss.cli import main
+
+main()

@@ -1,0 +1,39 @@
+"""`medgloss demo`."""
+
+from importlib.resources import files
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from medgloss.cli.annotate import annotate_paths
+from medgloss.cli.parameters import WORKSPACE
+from medgloss.cli.sql import sql
+from medgloss.cli.summaries import command
+from medgloss.readers.documents.options import DocumentOptions
+
+_COMMONEST = """\
+SELECT concept_id, concept_name, count(DISTINCT doc_id) AS documents,
+       string_agg(DISTINCT lower(text), ', ' ORDER BY lower(text)) AS written_as
+FROM mentions WHERE corpus = 'demo' AND concept_id IS NOT NULL
+GROUP BY ALL ORDER BY documents DESC, concept_id LIMIT 10"""
+
+
+def demo(
+    workspace: Annotated[
+        Path, typer.Option("--workspace", "-w", envvar=WORKSPACE, help="The workspace's folder.")
+    ] = Path("medgloss-demo"),
+) -> None:
+    """Annotate some sample notes and abstracts, in a workspace of their own. Nothing is downloaded."""
+    samples = Path(str(files("medgloss.demo") / "documents.jsonl"))
+    annotate_paths(workspace, [samples], None, "demo", "standard", DocumentOptions())
+    print(f"\n{_COMMONEST};", flush=True)
+    sql(_COMMONEST, "table", workspace)
+    print("Try next:")
+    for words in (
+        ("sql", "SELECT doc_id, text, concept_name, section FROM mentions LIMIT 20"),
+        ("sql", "FROM abbreviations"),
+        ("status",),
+    ):
+        print(f"  {command(workspace, *words)}")
+    print("  medgloss run YOUR_DOCUMENTS --terminology YOUR_TERMINOLOGY")

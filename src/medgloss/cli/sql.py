@@ -1,0 +1,65 @@
+"""`medgloss sql`."""
+
+import csv
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+import duckdb
+import typer
+
+from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
+from medgloss.errors import MedglossError
+from medgloss.storage.workspace import Workspace
+from medgloss.storage.writer import ensure_published
+
+_TABLE_ROWS = 1_000
+_FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="A query, such as 'SELECT * FROM mentions' or 'SHOW TABLES'.")],
+    format: Annotated[
+        Literal["table", "csv", "jsonl"], typer.Option(help=f"A table shows at most {_TABLE_ROWS:,} rows.")
+    ] = "table",
+    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
+) -> None:
+    """Query the workspace's database, read-only."""
+    opened = Workspace(workspace)
+    ensure_published(opened)
+    try:
+        with duckdb.connect(
+            opened.database, read_only=True, config={"autoinstall_known_extensions": False}
+        ) as database:
+            result = database.sql(query)
+            if result is None:
+                return
+            if format == "table":
+                width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1_000_000
+                result.show(max_rows=_TABLE_ROWS, max_width=width)
+            elif format == "csv":
+                writer = csv.writer(sys.stdout)
+                writer.writerow(map(_as_text, result.columns))
+                writer.writerows(map(_as_text, row) for row in _rows(result))
+            else:
+                for row in _rows(result):
+                    print(
+                        json.dumps(
+                            dict(zip(result.columns, row, strict=True)), ensure_ascii=False, default=str
+                        )
+                    )
+    except duckdb.Error as error:
+        raise MedglossError(str(error)) from None
+
+
+def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
+    while rows := result.fetchmany(10_000):
+        yield from rows
+
+
+def _as_text(value: Any) -> Any:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

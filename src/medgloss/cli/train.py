@@ -1,0 +1,116 @@
+"""`medgloss train`, and `substitute`, which makes a set to train on."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from medgloss.cli.parameters import DEFAULT_WORKSPACE, DatasetFlag, OneCorpus, WorkspaceFlag, with_options
+from medgloss.cli.summaries import show_ingested, show_values
+from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.senses.options import METHODS, SenseOptions, SubstituteOptions
+from medgloss.storage.outcomes import Trained
+from medgloss.storage.plan import chosen_corpora, chosen_dataset
+from medgloss.storage.receipts import Ingest
+from medgloss.storage.workspace import Workspace
+from medgloss.tagging.options import TaggerOptions
+from medgloss.word2vec.options import Word2VecOptions
+
+app = typer.Typer(no_args_is_help=True, help="Train word vectors, a tagger or a sense model.")
+
+_SEED = "The seed of every random choice."
+_NEURAL = {
+    "encoder": "A Hugging Face model's name, or a folder.",
+    "epochs": "Passes over the training split. By default, chosen to suit it.",
+    "seed": _SEED,
+    "device": "auto, cpu or cuda.",
+}
+
+
+@app.command()
+@with_options(
+    Word2VecOptions,
+    method="cbow or skipgram.",
+    dimensions="The length of a vector.",
+    window="Words of context on each side.",
+    min_count="Rarer words get no vector.",
+    epochs="Passes over the corpus.",
+    seed=_SEED,
+    workers="Threads; 0 is all cores. Only 1 gives the same vectors on every run.",
+)
+def word2vec(
+    options: Word2VecOptions, corpus: OneCorpus = None, workspace: WorkspaceFlag = DEFAULT_WORKSPACE
+) -> None:
+    """Train word vectors on the documents, for the `word_vectors` view. Preprocesses them first if needed."""
+    chosen_corpora(Workspace(workspace).manifest(), corpus)
+    from medgloss.flows.train import train_word2vec
+
+    _show(train_word2vec(workspace, corpus, options))
+
+
+@app.command()
+@with_options(TaggerOptions, **_NEURAL, learning_rate="By default, chosen to suit the encoder.")
+def tagger(
+    dataset: DatasetFlag,
+    options: TaggerOptions,
+    method: Annotated[Literal["softmax"], typer.Option(help="The head on the encoder.")] = "softmax",
+    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
+) -> None:
+    """Train a model that finds entities. Its scores here are on the development split."""
+    chosen_dataset(Workspace(workspace).manifest(), dataset, "train")
+    from medgloss.flows.train import train_tagger
+
+    _show(train_tagger(workspace, dataset, options))
+
+
+@app.command()
+@with_options(
+    SenseOptions,
+    method=f"One of {', '.join(METHODS)}.",
+    **_NEURAL,
+    threshold="A mention whose best score is lower gets no concept.",
+    context_tokens="How much text around a term the encoder reads.",
+    dimensions="The length of the word vectors, for the methods that use them.",
+    clean_text="Give rce and text the cleaned text in place of the raw.",
+    predict="What rce and text predict: type or concept.",
+    concept_embedding="A feature of rce.",
+    type_embedding="A feature of rce.",
+    relation_embedding="A feature of rce.",
+    term_embedding="A feature of rce.",
+)
+def senses(dataset: DatasetFlag, options: SenseOptions, workspace: WorkspaceFlag = DEFAULT_WORKSPACE) -> None:
+    """Train a model that picks the concept of an ambiguous term or abbreviation from its context."""
+    chosen_dataset(Workspace(workspace).manifest(), dataset, "train")
+    from medgloss.flows.train import train_senses
+
+    _show(train_senses(workspace, dataset, options))
+
+
+@with_options(
+    SubstituteOptions,
+    abbreviations="Keep this many of the commonest ambiguous abbreviations.",
+    min_examples="Leave out a sense with fewer examples.",
+    max_examples="Keep at most this many examples of a sense.",
+    seed=_SEED,
+)
+def substitute(
+    inventory: Annotated[
+        Path, typer.Option(help="Abbreviations and their long forms. It is loaded as a terminology.")
+    ],
+    dataset: DatasetFlag,
+    options: SubstituteOptions,
+    corpus: OneCorpus = None,
+    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
+) -> None:
+    """Make a MeDAL-style labelled set from the documents, by replacing long forms with their abbreviations."""
+    Ingest("terminology", [inventory], None, TerminologyOptions()).check()
+    chosen_corpora(Workspace(workspace).manifest(), corpus)
+    from medgloss.flows import substitute as flows
+
+    show_ingested(workspace, *flows.substitute(workspace, inventory, dataset, corpus, options))
+
+
+def _show(trained: Trained) -> None:
+    print(f"Trained {trained.model_id}.")
+    show_values(trained.report)
+    print(trained.verdict)

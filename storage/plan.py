@@ -1,0 +1,117 @@
+"""What is stale, from the manifest and the settings alone."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from pydantic import BaseModel
+
+from medgloss.annotation.options import RULES_VERSION, AnnotationOptions
+from medgloss.errors import MedglossError
+from medgloss.preprocess.options import PreprocessOptions
+from medgloss.storage.manifest import Dataset, Manifest, Model, Release, Shard, digest
+from medgloss.storage.models import models_for_corpus
+from medgloss.storage.settings import Settings
+
+Profile = Literal["fast", "standard"]
+
+INDEX_KEY = digest(RULES_VERSION)
+
+
+class Recipe(BaseModel):
+    """Everything that decides a text's mentions. Models are by language."""
+
+    terminologies: list[Release]
+    taggers: dict[str, Model]
+    senses: dict[str, Model]
+    senses_use_transformer: bool
+    options: AnnotationOptions
+    label_types: dict[str, list[str]]
+    precision: str
+
+    @classmethod
+    def of(
+        cls,
+        manifest: Manifest,
+        settings: Settings,
+        profile: Profile,
+        taggers: dict[str, Model],
+        senses: dict[str, Model],
+    ) -> "Recipe":
+        taggers = taggers if profile == "standard" else {}
+        return cls(
+            terminologies=[release for _, release in sorted(manifest.terminologies.items())],
+            taggers=taggers,
+            senses=senses,
+            senses_use_transformer=profile == "standard" and any(m.uses_transformer for m in senses.values()),
+            options=settings.annotate,
+            label_types=settings.label_types if taggers else {},
+            precision=settings.precision,
+        )
+
+    @classmethod
+    def for_corpus(cls, manifest: Manifest, settings: Settings, profile: Profile, corpus: str) -> "Recipe":
+        taggers = models_for_corpus(manifest, settings, "tagger", corpus)
+        return cls.of(
+            manifest, settings, profile, taggers, models_for_corpus(manifest, settings, "senses", corpus)
+        )
+
+    @property
+    def spans_key(self) -> str | None:
+        """The key of the taggers' spans, which no terminology changes."""
+        return digest(RULES_VERSION, _folders(self.taggers), self.precision) if self.taggers else None
+
+    @property
+    def key(self) -> str:
+        terminologies = [(release.name, release.digest) for release in self.terminologies]
+        senses = _folders(self.senses), self.senses_use_transformer
+        return digest(RULES_VERSION, terminologies, self.spans_key, senses, self.options, self.label_types)
+
+
+def tokens_key(options: PreprocessOptions) -> str:
+    return digest(RULES_VERSION, options)
+
+
+def chosen_corpora(manifest: Manifest, corpus: str | None) -> list[str]:
+    """The corpus that the user named, else all."""
+    if not manifest.corpora:
+        raise MedglossError("The workspace has no documents. Add some with `medgloss ingest corpus PATH`.")
+    if corpus is not None and corpus not in manifest.corpora:
+        raise MedglossError.unknown("corpus", corpus, manifest.corpora)
+    return sorted(manifest.corpora) if corpus is None else [corpus]
+
+
+def chosen_dataset(manifest: Manifest, name: str, split: str) -> Dataset:
+    """The dataset that the user named, if it has the split."""
+    if name not in manifest.datasets:
+        raise MedglossError.unknown("dataset", name, manifest.datasets)
+    dataset = manifest.datasets[name]
+    if split not in dataset.n_texts:
+        raise MedglossError(
+            f"The dataset {name!r} has no {split} split, only {' and '.join(sorted(dataset.n_texts))}. "
+            f"Add one with `medgloss ingest labels PATH --dataset {name} --split {split}`."
+        )
+    return dataset
+
+
+def stale_shards(manifest: Manifest, corpora: Collection[str], stage: str, key: str | None) -> list[Shard]:
+    """The shards whose output of the stage was not made under this key. With no key, that is all of them."""
+    return [
+        shard
+        for shard in manifest.shards
+        if shard.corpus in corpora and shard.n_texts
+        if stage not in shard.outputs or shard.outputs[stage].key != key
+    ]
+
+
+def unannotated(manifest: Manifest, settings: Settings, profile: Profile, corpus: str) -> list[Shard]:
+    return stale_shards(
+        manifest, [corpus], "annotations", Recipe.for_corpus(manifest, settings, profile, corpus).key
+    )
+
+
+def lacks_index(release: Release, name: str) -> bool:
+    return name not in release.outputs or release.outputs[name].key != INDEX_KEY
+
+
+def _folders(models: dict[str, Model]) -> dict[str, str]:
+    return {language: model.folder for language, model in models.items()}

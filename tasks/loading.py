@@ -1,0 +1,82 @@
+"""Models and annotators, each loaded once in a process however many tasks ask for it."""
+
+import json
+import threading
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from medgloss.annotation.annotator import Annotator
+from medgloss.linking.label_types import label_types
+from medgloss.storage.manifest import Model
+from medgloss.storage.plan import Recipe
+from medgloss.storage.terminologies import open_terminology
+from medgloss.storage.workspace import Workspace
+
+if TYPE_CHECKING:
+    from medgloss.senses.model import SenseModel
+    from medgloss.tagging.tagger import Tagger
+
+# In a tagger's folder: the gold concepts of each label, from which its types in any terminology follow.
+GOLD_IDS = "gold_ids.json"
+
+_lock = threading.RLock()
+
+
+def load_taggers(workspace: Workspace, models: Mapping[str, Model]) -> dict[str, "Tagger"]:
+    settings = workspace.settings
+    with _lock:
+        return {
+            language: _tagger(
+                workspace.data / model.folder, settings.device, settings.precision, settings.cores
+            )
+            for language, model in models.items()
+        }
+
+
+def load_senses(workspace: Workspace, model: Model, *, transformer: bool = True) -> "SenseModel":
+    with _lock:
+        return _senses(
+            workspace.data / model.folder, transformer, workspace.settings.device, workspace.settings.cores
+        )
+
+
+def load_annotator(workspace: Workspace, recipe: Recipe) -> Annotator:
+    with _lock:
+        return _annotator(workspace.root, recipe.model_dump_json())
+
+
+@lru_cache(maxsize=2)
+def _tagger(folder: Path, device: str, precision: str, threads: int) -> "Tagger":
+    from medgloss.tagging.tagger import Tagger
+
+    return Tagger.load(folder, device=device, precision=precision, threads=threads)
+
+
+@lru_cache(maxsize=2)
+def _senses(folder: Path, transformer: bool, device: str, threads: int) -> "SenseModel":
+    from medgloss.senses import model
+
+    return model.load_senses(folder, transformer=transformer, device=device, threads=threads)
+
+
+@lru_cache(maxsize=1)
+def _annotator(root: Path, written_recipe: str) -> Annotator:
+    workspace, recipe = Workspace(root), Recipe.model_validate_json(written_recipe)
+    terminologies = [open_terminology(workspace, release) for release in recipe.terminologies]
+    gold_ids = {
+        language: json.loads((workspace.data / model.folder / GOLD_IDS).read_bytes())
+        for language, model in recipe.taggers.items()
+    }
+    types = {
+        each.name: {
+            language: label_types(ids, each, given=recipe.label_types) for language, ids in gold_ids.items()
+        }
+        for each in terminologies
+    }
+    senses = {
+        language: load_senses(workspace, model, transformer=recipe.senses_use_transformer)
+        for language, model in recipe.senses.items()
+    }
+    return Annotator(terminologies, recipe.options, types, senses)

@@ -1,0 +1,91 @@
+"""Training models into new folders of the store. Each task gives the model and its training's report."""
+
+import json
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from medgloss.senses.options import SenseOptions
+from medgloss.storage.datasets import read_training
+from medgloss.storage.manifest import Model
+from medgloss.storage.shards import scan_output
+from medgloss.storage.terminologies import open_terminology
+from medgloss.storage.workspace import Workspace
+from medgloss.tagging.options import TaggerOptions
+from medgloss.tasks.declare import task
+from medgloss.tasks.loading import GOLD_IDS
+from medgloss.word2vec.options import Word2VecOptions
+
+Training = tuple[Model, dict[str, Any]]
+
+
+@task
+def fit_word2vec(root: Path, corpora: list[str], options: Word2VecOptions) -> Training:
+    from medgloss.word2vec.training import train_word2vec
+
+    workspace = Workspace(root)
+    manifest = workspace.manifest()
+    shards = [shard for shard in manifest.shards if shard.corpus in corpora and shard.n_texts]
+    tokens = [scan_output(workspace, shard, manifest.superseded, "tokens") for shard in shards]
+    folder = workspace.new_folder("word2vec")
+    with workspace.scratch() as scratch:
+        report = train_word2vec(
+            tokens, replace(options, workers=options.workers or workspace.settings.cores), folder, scratch
+        )
+    model = Model(
+        step="word2vec", language="all", method=options.method, folder=folder.name, options=asdict(options)
+    )
+    return model, asdict(report)
+
+
+@task
+def fit_tagger(root: Path, dataset: str, options: TaggerOptions) -> Training:
+    from medgloss.tagging.training import train_tagger
+
+    workspace = Workspace(root)
+    train, dev = read_training(workspace, workspace.manifest().datasets[dataset])
+    folder = workspace.new_folder("tagger")
+    options = replace(options, device=workspace.settings.device_or(options.device))
+    report = train_tagger(train.for_tagger(), dev.for_tagger(), options, folder)
+    (folder / GOLD_IDS).write_text(json.dumps(train.gold_ids()), encoding="utf-8")
+    model = Model(
+        step="tagger",
+        language=train.language(),
+        method="softmax",
+        dataset=dataset,
+        folder=folder.name,
+        options=asdict(options),
+        dev_set=dev.digest(),
+        dev_score=report["f1"],
+        uses_transformer=True,
+    )
+    return model, report
+
+
+@task
+def fit_senses(root: Path, dataset: str, options: SenseOptions) -> Training:
+    from medgloss.senses.training import train_senses
+
+    workspace = Workspace(root)
+    manifest = workspace.manifest()
+    train, dev = read_training(workspace, manifest.datasets[dataset])
+    terminology = train.best_terminology(
+        [open_terminology(workspace, r) for r in manifest.terminologies.values()]
+    )
+    folder = workspace.new_folder("senses")
+    options = replace(options, device=workspace.settings.device_or(options.device))
+    summary = train_senses(
+        train.for_senses(terminology), dev.for_senses(terminology), terminology.glossary, options, folder
+    )
+    model = Model(
+        step="senses",
+        language=train.language(),
+        method=options.method,
+        dataset=dataset,
+        folder=folder.name,
+        options=asdict(options),
+        dev_set=dev.digest(),
+        dev_score=summary.dev_accuracy,
+        uses_transformer=options.uses_transformer,
+    )
+    return model, {"terminology": terminology.name, **asdict(summary)}
