@@ -24,7 +24,7 @@ def test_forms_that_have_one_reading(dates):
     forms = (
         "2024-02-01|2024/2/1|20240201|2024-02-01T23:30:00-05:00|2024-02-01 9:05 PM|1 Feb 2024|"
         "February 1st, 2024|01-FEB-24|01FEB2024:10:00:00|Thu, 01 Feb 2024 10:00:00 GMT|2024年2月1日|"
-        "2024 Feb 1|1706745600000|2024-02"
+        "2024 Feb 1|1706745600000|2024-02|45323|45323.75"
     )
     result = dates(*forms.split("|"))
     assert set(result.documents["date"]) == {date(2024, 2, 1)}

@@ -77,9 +77,11 @@ def test_gbk(read_content):
     assert read_content(f"id,text\n1,{text}\n".encode("gbk")).rows("text") == [(text,)]
 
 
-def test_a_late_accent_decides_the_encoding(read_content):
-    content = "id,text\n" + f"1,{'cough ' * 60_000}\n2,naïve café\n"
-    assert read_content(content.encode("cp1252")).rows("text")[1] == ("naïve café",)
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16-le"])
+@pytest.mark.parametrize("stray", ["", "\0", "\x1b[0m"])
+def test_a_late_accent_decides_the_encoding(read_content, encoding, stray):
+    content = f"id,text\n1,{stray}{'cough ' * 60_000}\n2,naïve café\n"
+    assert read_content(content.encode(encoding)).rows("text")[1] == ("naïve café",)
 
 
 @settings(derandomize=True, max_examples=40, deadline=None)
@@ -182,6 +184,7 @@ def test_a_stray_cell_far_out_is_refused(read_content):
         ("a.csv", b"", "is empty"),
         ("a.jsonl", b"", "is empty"),
         ("a.csv", bytes(range(256)) * 9, "is not a table"),
+        ("a.csv", "id,text\n1,a\n" + '2","b\n' * 500, "quotes are left open"),
         ("a.json", SAVED["array.json"][:-20], "is cut off"),
         ("a.json", '[{"id": 1, "text": "a", "x": ' + "[" * 300 + "]" * 300 + "}]", "nested deeper"),
         ("a.parquet", SAVED["no suffix"][:-20], "cut-off Parquet"),
@@ -190,5 +193,5 @@ def test_a_stray_cell_far_out_is_refused(read_content):
     ids=lambda value: value if isinstance(value, str) and len(value) < 20 else "",
 )
 def test_a_file_that_cannot_be_read_is_an_error(read_content, name, content, cause):
-    with pytest.raises(MedglossError, match=f"^{name}: .*{cause}"):
+    with pytest.raises(MedglossError, match=f"^{name}[:,] .*{cause}"):
         read_content(content, name)

@@ -37,6 +37,7 @@ def test_a_text_file_is_a_document_named_by_its_path(read, folder):
         "Note\nBP, pulse, weight",
         "Test\tResult\nNa\t140\n",
         "{a} b",
+        pytest.param("See" + "\n" * 5000 + "PMID-123", id="blank lines"),
     ],
 )
 def test_a_note_that_resembles_another_format_is_still_a_note(read, folder, note):
@@ -91,3 +92,8 @@ def test_an_archive_gives_what_its_folder_gives(samples, tmp_path, kind):
 
     shutil.make_archive(tmp_path / "samples", kind, samples)
     assert batches(next(tmp_path.glob("samples.*"))) == batches(samples)
+
+
+@pytest.mark.parametrize("note", ["BMI is 31.", "MZ twins.", "PAR1 antagonist.", "Café", "肺炎", "5 µg"])
+def test_a_short_note_is_text_whatever_it_starts_with(read, folder, note):
+    assert read(folder({"n.txt": note.encode()})).rows("text") == [(note,)]

@@ -2,6 +2,7 @@
 
 import contextlib
 import gzip
+import json
 import shutil
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from medgloss.errors import MedglossError
 SAMPLES = sorted(path.name for path in (Path(__file__).parent / "samples").iterdir())
 PACKED = ["notes.csv.gz", "notes.parquet", "notes.xlsx", "notes.zip", "notes.tar"]
 MARKS = [*(bytes([byte]) for byte in b'\0\xff\n\r\t",;|<>&{}[]-9 '), b"null", b"9" * 30, b"\\ud800", b"<i/>"]
+VALUES = [None, True, -1, 1.5, 10**30, "", "²", "9" * 5000, [], {}, [None], [[1]], {"a": {}}]
 EDITS = st.lists(
     st.tuples(st.integers(0, 9999), st.integers(0, 20), st.sampled_from(MARKS) | st.binary(max_size=3)),
     min_size=1,
@@ -43,7 +45,27 @@ def test_a_damaged_file(read, originals, name, edits):
         start = place * 7919 % len(content)
         # Binary formats fail at once if their offsets move.
         content[start : start + (len(replacement) if name in PACKED else length)] = replacement
-    path = originals.parent / name
+    check(read, originals.parent / name, content)
+
+
+@pytest.mark.parametrize("name", ["study.json", "collection.json"])
+@settings(derandomize=True, max_examples=60, deadline=None)
+@given(place=st.integers(0, 9999), value=st.sampled_from(VALUES))
+def test_json_of_another_shape(read, originals, name, place, value):
+    content = json.loads((originals / name).read_text())
+    found = list(slots(content))
+    holder, key = found[place % len(found)]
+    holder[key] = value
+    check(read, originals.parent / name, json.dumps(content).encode())
+
+
+def slots(value):
+    for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():
+        yield value, key
+        yield from slots(value[key])
+
+
+def check(read, path, content):
     path.write_bytes(content)
     with contextlib.suppress(MedglossError):
         result = read(path)

@@ -85,6 +85,13 @@ def test_csv_saved_from_a_spreadsheet(read_content):
         read_content(content.format(""))
 
 
+@pytest.mark.parametrize("count", ["1200", "1,200", "1.200", "1 200", "1200.0", "1.20E+03"])
+def test_enrollment_as_a_spreadsheet_writes_it(read_content, count):
+    assert read_content(f"NCT Number;Study Title;Enrollment\nNCT1;Gout;{count}\n").rows("enrollment") == [
+        (1200,)
+    ]
+
+
 def test_chosen_text_columns_make_the_csv_a_plain_table(read, samples):
     result = read(samples / "studies.csv", text_columns=("Conditions",))
     assert result.rows("doc_id", "text")[1] == ("NCT00000002", "Asthma")

@@ -80,3 +80,8 @@ def test_bioc_offsets_in_bytes(source):
     text, reject = parse_bioc(source(json.dumps({"documents": documents})))
     assert text.annotations[0].spans == [(4, 8)]
     assert reject == Reject("record 2", "the BioC document has no valid passages")
+
+
+def test_a_control_character_in_a_pubtator_offset_is_a_reject(source):
+    reject, text = parse_pubtator(source(f"1|t|{'Gout ' * 40}\n1\t0\t4\x1d\tGout\tDisease\n"))
+    assert (reject.place, text.annotations) == ("line 2", [])

@@ -17,6 +17,8 @@ from medgloss.readers.sources import Source
 
 _SEPARATORS = "\t,;|"
 _SAMPLE_BYTES = 1 << 18
+# How often lines may be read again after broken quotes, on average. It keeps the time linear.
+_MAX_PASSES = 20
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -104,7 +106,8 @@ def _rows(source: Source, layout: Layout) -> Iterator[Row | Reject]:
         elif len(cells) != width and (len(cells) not in layout.widths or "".join(cells[width:]).strip()):
             n_lines = len(raw.splitlines())
             extent = f", and its quotes span {n_lines} lines" if n_lines > 1 else ""
-            yield Reject(place, f"the row has {len(cells)} cells where the header has {width}{extent}")
+            count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
+            yield Reject(place, f"the row has {count} where the header has {width}{extent}")
         elif not raw.isascii() and _UNDECODED.search(raw):
             yield Reject(place, "the row has bytes that do not fit the file's text encoding")
         else:
@@ -126,6 +129,7 @@ def _records(source: Source, layout: Layout) -> Iterator[tuple[int, list[str] | 
             yield line
 
     number = layout.header_end_line + 1
+    furthest = n_read_again = 0
     while True:
         reader = csv.reader(feed(), delimiter=layout.separator, skipinitialspace=layout.spaced, strict=True)
         try:
@@ -144,6 +148,13 @@ def _records(source: Source, layout: Layout) -> Iterator[tuple[int, list[str] | 
                     f"{source.name}, line {number}: a quoted cell runs past the limit of "
                     f"{limits.MAX_RECORD_CHARS:,} characters. Close its quote."
                 ) from None
+        furthest = max(furthest, number + len(taken))
+        n_read_again += len(taken)
+        if n_read_again > _MAX_PASSES * furthest:
+            raise MedglossError(
+                f"{source.name}, line {number}: so many quotes are left open that the rows cannot be told "
+                "apart. Export the table again, with every quote inside a cell doubled."
+            )
         yield number, _unquoted(taken[0], layout), taken[0]
         number += 1
         returned.extend(reversed(taken[1:]))

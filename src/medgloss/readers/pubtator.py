@@ -8,7 +8,7 @@ from medgloss.readers.batches import Reject
 from medgloss.readers.sources import Source
 
 _TEXT_LINE = re.compile(r"([^|\t\r\n]{1,200})\|([ta])\|")
-_OFFSET = re.compile(r"\s*-?[0-9]{1,9}\s*")
+_OFFSET = re.compile(r"\s*-?[0-9]{1,9}\s*", re.ASCII)
 
 
 def is_pubtator(source: Source) -> bool:

@@ -8,17 +8,20 @@ import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO, cast
 
+import chardet
+
 from medgloss.errors import MedglossError
 from medgloss.readers import limits
-from medgloss.readers.encodings import decode_sample, encoding_of
 from medgloss.readers.folders import OnHidden, printable, tar_members, visible_members, walk, zip_members
 from medgloss.readers.streams import Allowance, Decompressor, Opener, Unpacking, find_decompressor, reading
 
 _HEAD_BYTES = 8192
 _BLOCK_BYTES = 1 << 18
+_ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 gb18030".split()
 _COMPRESSION_SUFFIX = re.compile(r"(?<=[^/])\.(gz|bz2|xz)$", re.IGNORECASE)
 
 
@@ -48,26 +51,23 @@ class Source:
 
     def first_bytes(self, size: int = _HEAD_BYTES) -> bytes:
         """The start of the decompressed bytes."""
-        if size <= _HEAD_BYTES or len(self._start) < _HEAD_BYTES:
+        if size <= _BLOCK_BYTES or len(self._start) < _BLOCK_BYTES:
             return self._start[:size]
         return self._read(size)
 
     def head(self, size: int = _HEAD_BYTES) -> str:
-        """The start of the text, for recognising a format. It is empty for a file that is not text."""
-        if size == _HEAD_BYTES or (size > _HEAD_BYTES > len(self._start)):
-            return self._head
-        return decode_sample(self.first_bytes(size))
+        """`first_bytes` as text, for recognising a format. It is empty for a file that is not text."""
+        return self.first_bytes(size).decode(self._start_encoding, "replace") if self._start_encoding else ""
 
     def text(self) -> str:
         """All of the text, with no newline translation."""
-        content = self.first_bytes(limits.MAX_RECORD_CHARS + 1)
-        if len(content) > limits.MAX_RECORD_CHARS:
+        blocks = list(islice(self.blocks(), limits.MAX_RECORD_CHARS // _BLOCK_BYTES + 1))
+        if sum(map(len, blocks)) > limits.MAX_RECORD_CHARS:
             raise MedglossError(
-                f"{self.name}: is longer than {limits.MAX_RECORD_CHARS:,} bytes, the limit for a "
+                f"{self.name}: is longer than {limits.MAX_RECORD_CHARS:,} characters, the limit for a "
                 "file that is read in one piece. Split it."
             )
-        with reading(self.name):
-            return content.decode(self._encoding_or_error(content))
+        return "".join(blocks)
 
     def lines(self, *, errors: str = "strict") -> Iterator[str]:
         """The text line by line, each with its own line ending. `errors` is as for `bytes.decode`."""
@@ -94,11 +94,11 @@ class Source:
 
     @cached_property
     def _start(self) -> bytes:
-        return self._read(_HEAD_BYTES)
+        return self._read(_BLOCK_BYTES)
 
     @cached_property
-    def _head(self) -> str:
-        return decode_sample(self._start)
+    def _start_encoding(self) -> str | None:
+        return _encoding_of(self._start)
 
     @cached_property
     def _unpacked(self) -> Path:
@@ -111,32 +111,25 @@ class Source:
                 shutil.copyfileobj(stream, file, _BLOCK_BYTES)
         return Path(name)
 
+    @cached_property
+    def _encoding(self) -> str | None:
+        if len(self._start) < _BLOCK_BYTES or not self._start.isascii() or len(self.head()) < _HEAD_BYTES:
+            return self._start_encoding
+        # ASCII at a byte a character fits every encoding, so the sample is the first text that is not.
+        with self.open() as stream, reading(self.name):
+            while block := stream.read(_BLOCK_BYTES):
+                if not block.isascii():
+                    return _encoding_of(block + stream.read(_HEAD_BYTES))
+        return self._start_encoding
+
     def _read(self, size: int) -> bytes:
         with self.open() as stream, reading(self.name):
-            blocks = []
-            while size and (block := stream.read(min(size, _BLOCK_BYTES))):
-                blocks.append(block)
-                size -= len(block)
-            return b"".join(blocks)
-
-    @cached_property
-    def _encoding(self) -> str:
-        with self.open() as stream, reading(self.name):
-            # ASCII reads the same in every encoding that it could be, so the first other bytes decide.
-            sample = stream.read(_BLOCK_BYTES)
-            while sample.isascii() and b"\0" not in sample and (block := stream.read(_BLOCK_BYTES)):
-                sample = block
-            return self._encoding_or_error(sample + stream.read(_HEAD_BYTES))
+            return stream.read(size)
 
     def _open_text(self, errors: str) -> IO[str]:
-        encoding = self._encoding
-        return io.TextIOWrapper(self.open(), encoding, errors, newline="")
-
-    def _encoding_or_error(self, sample: bytes) -> str:
-        encoding = encoding_of(sample)
-        if encoding is None:
+        if self._encoding is None:
             raise MedglossError(f"{self.name}: is not a text file. Save it as UTF-8 text.")
-        return encoding
+        return io.TextIOWrapper(self.open(), self._encoding, errors, newline="")
 
 
 def find_sources(path: Path, scratch: Path, *, on_hidden: OnHidden = lambda name: None) -> Iterator[Source]:
@@ -164,6 +157,10 @@ def default_name(path: Path) -> str:
     if path.is_dir():
         return _own_name(path)
     return re.sub(r"(?<=.)\.[A-Za-z][A-Za-z0-9]*$", "", _COMPRESSION_SUFFIX.sub("", _own_name(path)))
+
+
+def _encoding_of(sample: bytes) -> str | None:
+    return chardet.detect(sample, max_bytes=2 * _BLOCK_BYTES, include_encodings=_ENCODINGS)["encoding"]
 
 
 def _own_name(path: Path) -> str:

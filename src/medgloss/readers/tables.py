@@ -24,8 +24,8 @@ _PARQUET_BATCH_ROWS = 4096
 
 def table_kind(source: Source) -> str:
     """`parquet`, `xlsx` or `jsonl` where the content shows it, and otherwise `csv`."""
-    start = source.first_bytes(8)
-    if start.startswith(b"PAR1") and not start[4:5].isalnum():
+    start = source.first_bytes()
+    if start.startswith(b"PAR1") and b"\0" in start:
         return "parquet"
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "xlsx"

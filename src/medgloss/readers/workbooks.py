@@ -1,6 +1,7 @@
 """Excel workbooks as tables."""
 
 import fnmatch
+import logging
 import re
 import zipfile
 from collections.abc import Collection, Iterator
@@ -16,6 +17,10 @@ from medgloss.readers.batches import Reject, TableBatch, rejects_frame, slices
 from medgloss.readers.headers import SAMPLE_ROWS, column_key, column_names, find_header
 from medgloss.readers.sources import Source
 from medgloss.readers.streams import reading
+
+# These warn of empty columns and of colour themes, and can quote the workbook.
+logging.getLogger("fastexcel").setLevel(logging.ERROR)
+logging.getLogger("calamine").setLevel(logging.ERROR)
 
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})([0-9]{1,9})"[^>/]*><[^/]')
 

@@ -18,6 +18,8 @@ _WEEKDAY = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\b")
 _ORDINAL = re.compile(r"(?<=[0-9])(st|nd|rd|th)\b|\bof\b")
 _PIECE = re.compile(r"[0-9]+|[a-z]+")
 _PUNCTUATION = re.compile(r"[0-9a-z\s,./'年月日-]*")
+# A spreadsheet's day numbers for 1982 to 2064. Lower ones could be those of SAS, Stata or R.
+_SERIAL = re.compile(r"[345][0-9]{4}([.,][0-9]+)?")
 # What exports write in place of an empty cell.
 _BLANKS = ["", "na", "n/a", "nan", "nat", "null", "none", "\\n", "-"]
 
@@ -39,6 +41,8 @@ def publication_date(text: str) -> date | None:
 @lru_cache(maxsize=1 << 16)
 def readings(text: str) -> dict[str, date]:
     """The date that `text` is under each order in which it is one. A missing day or month is the first."""
+    if _SERIAL.fullmatch(text):
+        return dict.fromkeys(DATE_ORDERS, date(1899, 12, 30) + timedelta(int(text[:5])))
     plain = _ORDINAL.sub("", _WEEKDAY.sub("", text.lower()))
     pieces = _PIECE.findall(plain) if len(plain) < 40 and _PUNCTUATION.fullmatch(plain) else []
     if (

@@ -11,7 +11,7 @@ from medgloss.readers.documents.pubmed import Citation
 from medgloss.readers.documents.records import Record, join_sections
 from medgloss.readers.sources import Source
 
-_START = re.compile(r"\s*(?:.*\n\s*){0,3}?PMID- *[0-9]+\s*\n[A-Z][A-Z ]{3}- ")
+_START = re.compile(r"\s*+(?:.*+\n\s*+){0,3}?PMID- *[0-9]+\s*\n[A-Z][A-Z ]{3}- ")
 _TAGGED = re.compile(r"([A-Z][A-Z0-9 ]{3})-(?: |$)")
 _HEADING = re.compile(r"(?:^|(?<=[.?!)] ))([A-Z][A-Z ,/&()-]{2,60}): ")
 

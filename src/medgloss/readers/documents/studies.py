@@ -18,6 +18,7 @@ FIELDS: dict[str, pl.DataType] = {
     "last_updated": pl.Date(),
 }
 _MARKDOWN_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])")
+_COUNT = re.compile(r"\d{1,9}(\.\d*)?([Ee]\+?0?\d)?")
 _CRITERIA = re.compile(
     r"^[ *#-]{0,6}(?:(?:key|main|major) )?(inclusion|exclusion) criteria\b", re.IGNORECASE | re.MULTILINE
 )
@@ -61,7 +62,7 @@ class Study:
             ]
         )
         updated = _date(self.last_updated)
-        enrollment = re.fullmatch(r"(\d{1,12})(\.0*)?", self.enrollment.replace(",", ""))
+        enrollment = _COUNT.fullmatch(re.sub(r"[,.\s](?=\d{3}\b)", "", self.enrollment))
         fields = (
             registry_code(self.status) or None,
             None if self.study_type in ("", "N/A") else registry_code(self.study_type) or None,
@@ -70,7 +71,7 @@ class Study:
             [_phase(phase) for phase in self.phases],
             self.conditions,
             self.interventions,
-            int(enrollment[1]) if enrollment else None,
+            round(float(enrollment[0])) if enrollment else None,
             _date(self.start_date),
             updated,
         )

@@ -17,7 +17,7 @@ _DATES = ("Start Date", "First Posted", "Last Update Posted")
 
 def is_trials_csv(source: Source) -> bool:
     head = source.head()[:2000].casefold()
-    if "nct" not in head:
+    if not re.search(r"nct[\s_-]*number", head):
         return False
     rows = (set(map(column_key, re.split(r'[",;\t|]', line))) for line in head.splitlines())
     return any(row.issuperset(map(column_key, _NAMES)) for row in rows)
