@@ -210,6 +210,12 @@ def test_msh_wsd_in_latin_1_with_bad_lines(read, write, samples):
     assert found.rejects["place"].to_list() == ["line 11", "line 12", "line 13"]
 
 
+def test_msh_wsd_keeps_its_accents_beside_a_stray_byte(read, write, samples):
+    content = (samples / "Cold_pmids_tagged.arff").read_bytes() + b'13,"G\xc5?-like <e>cold</e>",M1\n'
+    found = read(write("a.arff", content + '14,"A naïve <e>cold</e>",M1\n'.encode()))
+    assert found.texts["text"].gather([0, 4]).to_list() == ["At < 4 °C, cold slowed growth.", "A naïve cold"]
+
+
 def test_gladis_points_at_the_indexed_token(read, samples):
     assert read(samples / "gladis.json").labels["start_char"].to_list() == [10, 4]
 

@@ -135,6 +135,7 @@ def test_gold_ids_join_their_terminology(read, data, labelled, terminology, leas
 
 def test_msh_wsd_is_split_by_pmid_with_every_sense_trained_on(read, data):
     found = read(data / "senses/msh-wsd")
+    assert not found.texts["text"].str.contains("Ã[¡-¿]").any()
     texts = assign_splits(found.texts, found.labels, seed=0)
     assert texts.n_unique(["source_id", "split"]) == texts["source_id"].n_unique()
     shares = {split: count / texts.height for split, count in Counter(texts["split"]).items()}

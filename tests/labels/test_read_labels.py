@@ -190,3 +190,45 @@ def test_a_folders_other_files_are_reported(read, write, tmp_path):
     found = read(tmp_path)
     assert found.texts["text"].to_list() == ["gout"]
     assert sorted(file.split("/")[1] for file in found.rejects["file"]) == list(others)
+
+
+def test_paths_that_name_a_training_set_and_another_keep_their_splits(read, write, tmp_path):
+    train, test, extra = (write(f"{name}.jsonl", line(name)) for name in ("train", "test", "extra"))
+    assert splits(read(train, test, extra)) == {"train": "train", "test": "test", "extra": None}
+    assert splits(read(test, extra)) == {"test": None, "extra": None}
+    write("train/blood_test.jsonl", line("gout"))
+    write("val/a.jsonl", line("acne"))
+    assert splits(read(tmp_path / "train", tmp_path / "val")) == {"gout": "train", "acne": "dev"}
+
+
+@pytest.mark.parametrize("span", [(4, 7, "X"), (5, 9, "X")])
+def test_offsets_counted_another_way_are_refused(read, write, span):
+    with pytest.raises(MedglossError, match=r"5 of 6 spans .* inside a word; the first is at line 2, span 1"):
+        read(write("a.jsonl", line("has gout.", (4, 8, "X")) + line("has gout.", span) * 5))
+
+
+def test_spans_inside_words_are_kept_if_few_or_confirmed_or_chinese(read, write):
+    few = read(write("a.jsonl", line("has gout", (4, 8, "X")) * 5 + line("antigout", (4, 8, "X")) * 5))
+    assert few.notes == ("spans that start or end inside a word, kept as they are: 5",)
+    for content in (line("antigout", (4, 8, "X", "gout")), line("肺炎发热", (0, 2, "X"))):
+        found = read(write("b.jsonl", content * 5))
+        assert (found.labels.height, found.notes) == (5, ())
+
+
+def test_a_bad_first_line_does_not_hide_json_lines(read, write):
+    found = read(write("a.jsonl", "# exported on Monday\n" + line("gout")))
+    assert (found.labels.height, found.rejects["place"].to_list()) == (1, ["line 1"])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("a.txt", "", "is empty"),
+        ("a.csv", "\ufeff\r\n", "is empty"),
+        ("a.csv", "term,concept_id\n", "There are no records"),
+        ("a.jsonl", '{"text": "gout", "spans": []}', "No text has one"),
+    ],
+)
+def test_an_empty_set_is_called_empty(read, write, name, content, cause):
+    with pytest.raises(MedglossError, match=cause):
+        read(write(name, content))

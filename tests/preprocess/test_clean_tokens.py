@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 from nltk.stem import WordNetLemmatizer
 
 from medgloss.errors import MedglossError
+from medgloss.frames import TOKENS
 from medgloss.preprocess.options import PreprocessOptions
-from medgloss.preprocess.tokens import TOKENS, clean_tokens
+from medgloss.preprocess.tokens import clean_tokens
 from medgloss.preprocess.wordnet import ShippedWordNet, lemmatise
 from medgloss.readers import limits
 

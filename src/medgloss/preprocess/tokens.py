@@ -4,14 +4,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from medgloss import frames
 from medgloss.preprocess.lexicon import word_cleaner
 from medgloss.preprocess.options import PreprocessOptions
 from medgloss.preprocess.words import Words, find_words
 from medgloss.readers.batches import slices
-
-TOKENS = pl.Schema(
-    {"doc": pl.Int32, "position": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32, "token": pl.String}
-)
 
 # Stop words, except as the end of a name: hepatitis A, type I.
 _NAME_LETTERS = frozenset("AI")
@@ -53,7 +50,7 @@ def _clean(strings: list[str], first_doc: int, options: PreprocessOptions) -> pl
             "end_char": (words.ends[rows] - shifts).astype(np.int32),
             "token": pl.Series(tokens, dtype=pl.String).gather(words.forms[rows]),
         },
-        schema=TOKENS,
+        schema=frames.TOKENS,
     )
 
 

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 from medgloss.readers.folders import OnHidden
 from medgloss.readers.headers import column_key
 from medgloss.readers.sources import Source, find_sources
+from medgloss.readers.tables import table_kind
 
-_JSON_START = re.compile(r"\s*(\[\s*)?\{")
 _JSON_KEY = re.compile(r'(?<!\\)"([\w -]+)"\s*:')
 # The keys of a record can lie behind a long text.
 _JSON_HEAD_BYTES = 1 << 22
@@ -33,9 +33,13 @@ class LabelFile:
     @cached_property
     def json_keys(self) -> set[str]:
         """The keys near the start of a JSON file, at any depth, as `column_key` writes them."""
-        if not _JSON_START.match(self.head):
+        if table_kind(self.source) != "jsonl":
             return set()
         return set(map(column_key, set(_JSON_KEY.findall(self.source.head(_JSON_HEAD_BYTES)))))
+
+    @property
+    def is_blank(self) -> bool:
+        return not self.source.first_bytes().strip() or self.head.isspace()
 
     @property
     def is_named_directly(self) -> bool:

@@ -1,12 +1,19 @@
 """medgloss's own form: an object a line, with `id`, `text` and `spans`."""
 
+import re
 from typing import Any
 
+from medgloss.errors import MedglossError
 from medgloss.readers.batches import Reject
 from medgloss.readers.labels.concept_ids import listed
-from medgloss.readers.labels.examples import Example, Records, Span
+from medgloss.readers.labels.examples import Example, Note, Records, Span
 from medgloss.readers.labels.files import LabelFile
 from medgloss.readers.labels.json_records import Record, Text, checked, json_records
+
+# Only letters of scripts that put spaces between words show where a word ends.
+_LETTER_PAIR = re.compile("[A-Za-z\u00c0-\u024f\u0300-\u052f]{2}")
+_CUTS_WORD = Note("spans that start or end inside a word, kept as they are")
+_FEWEST_MISCOUNTED = 5
 
 
 class _Span(Record):
@@ -31,6 +38,31 @@ def is_jsonl(file: LabelFile) -> bool:
 
 
 def read_jsonl(file: LabelFile) -> Records:
+    """A file in which most spans cut a word counts its offsets another way, and is refused."""
+    n_spans, cutting = 0, []
+    for found in _read_records(file):
+        yield found
+        if isinstance(found, Example):
+            n_spans += len(found.spans)
+            cutting += [span.place for span in found.spans if _cuts_word(span, found.text)]
+    if len(cutting) >= _FEWEST_MISCOUNTED and 2 * len(cutting) > n_spans:
+        raise MedglossError(
+            f"{file.source.name}: {len(cutting):,} of {n_spans:,} spans start or end inside a word; the "
+            f"first is at {cutting[0]}. Count characters from 0, with `end` one past the last. If the "
+            "spans are right, give each its `text`."
+        )
+    yield from [_CUTS_WORD] * len(cutting)
+
+
+def _cuts_word(span: Span, text: str) -> bool:
+    """Whether a span that has no `text` to confirm it has an edge between two letters."""
+    edges = (span.start, span.end)
+    return span.quoted is None and any(
+        0 < at < len(text) and _LETTER_PAIR.match(text, at - 1) for at in edges
+    )
+
+
+def _read_records(file: LabelFile) -> Records:
     for found in json_records(file, _Text):
         if isinstance(found, Reject):
             yield found

@@ -13,6 +13,8 @@ _INSTANCE = re.compile(r"""(\d+)\s*,\s*(["'])(.*)\2\s*,\s*M(\d{1,3})""")
 _MARKED = re.compile(r"(.*?)<e>(.*?)</e>(.*)")
 _MARK = re.compile(r"</?e>")
 _FILE_SUFFIX = "_pmids_tagged"
+# Five published files are UTF-8 with a few stray bytes, so they read as Latin-1, with Ã¯ in place of ï.
+_SPLIT_LETTER = re.compile("[\xc2\xc3][\xa0-\xbf]")
 
 
 def is_msh_wsd(file: LabelFile) -> bool:
@@ -31,9 +33,9 @@ def read_msh_wsd(file: LabelFile) -> Records:
         raise MedglossError(f"{file.source.name}: has no @RELATION line to name its concepts. Add one.")
     concepts = relation[1].split("_")
     term = file.source.relative.stem.removesuffix(_FILE_SUFFIX)
-    # Five of the published files have stray bytes that fit no encoding.
     for number, ended in enumerate(file.source.lines(errors="replace"), 1):
-        line, place = ended.strip(), f"line {number}"
+        line = _SPLIT_LETTER.sub(lambda found: found[0].encode("latin-1").decode(), ended).strip()
+        place = f"line {number}"
         if not line or line.startswith(("@", "%")):
             continue
         if not (instance := _INSTANCE.fullmatch(line)):

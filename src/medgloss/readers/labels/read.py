@@ -25,7 +25,7 @@ from medgloss.readers.labels.msh_wsd import is_msh_wsd, is_msh_wsd_companion, re
 from medgloss.readers.labels.options import EVERY_OTHER_LABEL, LabelOptions
 from medgloss.readers.labels.pairs import is_pairs, read_pairs
 from medgloss.readers.labels.passages import read_bioc, read_pubtator
-from medgloss.readers.labels.split_names import splits_of_files
+from medgloss.readers.labels.split_names import splits_of_arguments, splits_of_files
 from medgloss.readers.pubtator import is_pubtator
 
 _LISTED_LABELS = 60
@@ -69,10 +69,12 @@ def read_labels(paths: Sequence[Path], options: LabelOptions, scratch: Path) -> 
         if found := _format_of(file, options, collection):
             by_path[file.given].append((file, found))
     with progress("Reading labels", total=sum(map(len, by_path.values())), unit="files") as advance:
-        for files in by_path.values():
+        outer_splits = splits_of_arguments([path.name for path in by_path])
+        for files, outer in zip(by_path.values(), outer_splits, strict=True):
             splits = splits_of_files([file.source.relative for file, _ in files])
             for (file, found), split in zip(files, splits, strict=True):
-                collection.add(file.source.name, found.read(file), None if file.is_named_directly else split)
+                inner = None if file.is_named_directly else split
+                collection.add(file.source.name, found.read(file), outer or inner)
                 advance(1)
 
     stated = _renamed(collection, options)
@@ -95,10 +97,13 @@ def _format_of(file: LabelFile, options: LabelOptions, collection: Collection) -
     names = [options.format] if options.format else list(READERS)
     if found := next((READERS[name] for name in names if READERS[name].recognises(file)), None):
         return found
+    if file.is_named_directly and file.is_blank:
+        raise MedglossError(f"{file.source.name}: is empty. Export it again.")
     if file.is_named_directly:
         raise MedglossError(
             f"{file.source.name}: is in no format for labels that medgloss knows ({', '.join(READERS)}). "
-            "JSON Lines needs `text` and `spans`; a table needs `term`, and `concept_name` or `concept_id`. "
+            "JSON Lines needs `text` and `spans`; a table needs `term`, and `concept_name` or `concept_id`; "
+            "CoNLL needs the token first and the tag last, parted by spaces or tabs. "
             "If the format is one of these, name it with --format."
         )
     collection.skip(file.source.name, f"not {options.format or 'in a format for labels'}")
@@ -127,4 +132,6 @@ def _why_empty(paths: Sequence[Path], collection: Collection) -> str:
     if collection.rejects:
         file, place, reason = collection.rejects[0]
         return f"{start} Rejected: {len(collection.rejects):,}; the first is {file}, {place}: {reason}."
-    return f"{start} Give files with labels (for brat, the .ann files), or use `medgloss ingest corpus`."
+    if collection.texts().height:
+        return f"{start} No text has one; for plain texts, use `medgloss ingest corpus`."
+    return f"{start} There are no records. Give files with labels (for brat, the .ann files)."

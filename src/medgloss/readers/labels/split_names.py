@@ -38,5 +38,14 @@ def splits_of_files(paths: Sequence[PurePosixPath]) -> list[str | None]:
     ):
         shared += 1
     splits = [next(filter(None, parts[shared:] + parts[:shared][::-1]), None) for parts in named]
-    given = set(filter(None, splits))
-    return splits if all(splits) or ("train" in given and len(given) > 1) else [None] * len(paths)
+    return splits if all(splits) or _is_division(splits) else [None] * len(paths)
+
+
+def splits_of_arguments(names: Sequence[str]) -> list[str | None]:
+    """The split of each path that the user gave. A `train.txt` on its own is a set yet to be split."""
+    splits = list(map(split_named, names))
+    return splits if _is_division(splits) else [None] * len(names)
+
+
+def _is_division(splits: Sequence[str | None]) -> bool:
+    return "train" in splits and ("dev" in splits or "test" in splits)
