@@ -6,7 +6,7 @@ from typing import Any
 from medgloss.readers.batches import Reject
 from medgloss.readers.labels.examples import Example, Records, Span
 from medgloss.readers.labels.files import LabelFile
-from medgloss.readers.labels.json_records import Record, checked, json_records
+from medgloss.readers.labels.json_records import Record, read_objects, read_spans
 
 _SEPARATOR = "|||"
 _ENTITY = re.compile(r"\s*(\d{1,9})\s+(\d{1,9})\s+(\S+)\s*")
@@ -30,7 +30,7 @@ def is_cmeee(file: LabelFile) -> bool:
 
 
 def read_cmeee(file: LabelFile) -> Records:
-    return _read_json(file) if file.json_keys else _read_lines(file)
+    return read_objects(file, _Text, _example) if file.json_keys else _read_lines(file)
 
 
 def _read_lines(file: LabelFile) -> Records:
@@ -48,22 +48,12 @@ def _read_lines(file: LabelFile) -> Records:
         yield Example(place, text, spans) if cells else Reject(place, f"no {_SEPARATOR} follows the text")
 
 
-def _read_json(file: LabelFile) -> Records:
-    for found in json_records(file, _Text):
-        if isinstance(found, Reject):
-            yield found
-            continue
-        place, record = found
-        spans = []
-        for index, fields in enumerate(record.entities, 1):
-            span_place = f"{place}, span {index}"
-            span = checked(_Entity, span_place, fields, "span")
-            if isinstance(span, Reject):
-                yield span
-                continue
-            # The set's second version has exclusive ends, as the length of the quoted entity shows.
-            exclusive = span.entity is not None and len(span.entity) == span.end_idx - span.start_idx
-            spans.append(
-                Span(span_place, span.start_idx, span.end_idx + (not exclusive), span.type, span.entity)
-            )
-        yield Example(place, record.text, spans)
+def _example(place: str, record: _Text) -> Records:
+    spans = yield from read_spans(place, record.entities, _Entity, _span)
+    yield Example(place, record.text, spans)
+
+
+def _span(place: str, span: _Entity) -> Span:
+    # The set's second version has exclusive ends, as the length of the quoted entity shows.
+    exclusive = span.entity is not None and len(span.entity) == span.end_idx - span.start_idx
+    return Span(place, span.start_idx, span.end_idx + (not exclusive), span.type, span.entity)

@@ -3,7 +3,7 @@
 from medgloss.readers.batches import Reject
 from medgloss.readers.labels.examples import Example, Records, Span, token_offsets
 from medgloss.readers.labels.files import LabelFile
-from medgloss.readers.labels.json_records import Record, json_records
+from medgloss.readers.labels.json_records import Record, read_objects
 
 
 class _Instance(Record):
@@ -19,17 +19,16 @@ def is_gladis(file: LabelFile) -> bool:
 
 
 def read_gladis(file: LabelFile) -> Records:
-    for found in json_records(file, _Instance):
-        if isinstance(found, Reject):
-            yield found
-            continue
-        place, record = found
-        if not 0 <= record.index < len(record.tokens):
-            yield Reject(place, f"the index {record.index} lies outside the {len(record.tokens)} tokens")
-        elif not record.long_term.strip():
-            yield Reject(place, "the long form is empty")
-        else:
-            start, end = token_offsets(record.tokens, record.index)
-            term = record.short_term
-            span = Span(place, start, end, term, term, concept_names=[record.long_term.strip()])
-            yield Example(place, " ".join(record.tokens), [span], split=record.split)
+    return read_objects(file, _Instance, _example)
+
+
+def _example(place: str, record: _Instance) -> Records:
+    if not 0 <= record.index < len(record.tokens):
+        yield Reject(place, f"the index {record.index} lies outside the {len(record.tokens)} tokens")
+    elif not record.long_term.strip():
+        yield Reject(place, "the long form is empty")
+    else:
+        start, end = token_offsets(record.tokens, record.index)
+        term = record.short_term
+        span = Span(place, start, end, term, term, concept_names=[record.long_term.strip()])
+        yield Example(place, " ".join(record.tokens), [span], split=record.split)

@@ -4,11 +4,10 @@ import re
 from typing import Any
 
 from medgloss.errors import MedglossError
-from medgloss.readers.batches import Reject
 from medgloss.readers.labels.concept_ids import listed
 from medgloss.readers.labels.examples import Example, Note, Records, Span
 from medgloss.readers.labels.files import LabelFile
-from medgloss.readers.labels.json_records import Record, Text, checked, json_records
+from medgloss.readers.labels.json_records import Record, Text, read_objects, read_spans
 
 # Only letters of scripts that put spaces between words show where a word ends.
 _LETTER_PAIR = re.compile("[A-Za-z\u00c0-\u024f\u0300-\u052f]{2}")
@@ -40,7 +39,7 @@ def is_jsonl(file: LabelFile) -> bool:
 def read_jsonl(file: LabelFile) -> Records:
     """A file in which most spans cut a word counts its offsets another way, and is refused."""
     n_spans, cutting = 0, []
-    for found in _read_records(file):
+    for found in read_objects(file, _Text, _example):
         yield found
         if isinstance(found, Example):
             n_spans += len(found.spans)
@@ -62,22 +61,14 @@ def _cuts_word(span: Span, text: str) -> bool:
     )
 
 
-def _read_records(file: LabelFile) -> Records:
-    for found in json_records(file, _Text):
-        if isinstance(found, Reject):
-            yield found
-            continue
-        place, record = found
-        spans = []
-        for number, fields in enumerate(record.spans, 1):
-            span_place = f"{place}, span {number}"
-            span = checked(_Span, span_place, fields, "span")
-            if isinstance(span, Reject):
-                yield span
-            else:
-                concepts = _concepts(span.concept_id), _concepts(span.concept_name)
-                spans.append(Span(span_place, span.start, span.end, span.label, span.text, *concepts))
-        yield Example(place, record.text, spans, record.id, record.source_id, record.split)
+def _example(place: str, record: _Text) -> Records:
+    spans = yield from read_spans(place, record.spans, _Span, _span)
+    yield Example(place, record.text, spans, record.id, record.source_id, record.split)
+
+
+def _span(place: str, span: _Span) -> Span:
+    concepts = _concepts(span.concept_id), _concepts(span.concept_name)
+    return Span(place, span.start, span.end, span.label, span.text, *concepts)
 
 
 def _concepts(value: str | list[str] | None) -> list[str] | None:
