@@ -10,11 +10,12 @@ from medgloss.errors import MedglossError
 from medgloss.readers.batches import Reject, rejects_frame
 from medgloss.readers.sources import Source
 from medgloss.readers.tables import as_text, read_table, table_kind
+from medgloss.readers.terminologies.columns import tidy
 from medgloss.readers.terminologies.draft import Draft, records
 
 # A code has a digit, or is a few capitals, as the top of ATC is. It is shorter than a checksum.
 _CODE = r"(?:[A-Za-z]{0,8}[:_-]?[0-9][A-Za-z0-9.+*†/-]{0,20}|[A-Z]{1,3}(?= *[\"\t,;|]|  ))"
-_LINE = re.compile(rf'"?(?P<code>{_CODE})"?(?: *(?P<separator>[\t,;|])|[ \u3000])(?P<name>.*)')
+_LINE = re.compile(rf'"?(?P<code>{_CODE})"?(?: *(?P<separator>[\t,;|])|[ \xa0\u3000])(?P<name>.*)')
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _SHARE_OF_LINES = 0.7
 
@@ -30,12 +31,14 @@ def read_code_list(source: Source) -> Draft:
     lines = _sheet_lines(source) if table_kind(source) == "xlsx" else source.lines()
     entries = [(number, _LINE.match(line)) for number, line in _filled(lines)]
     matched = [entry for _, entry in entries if entry]
+    if _is_header(matched):
+        entries = [(number, None if entry is matched[0] else entry) for number, entry in entries]
     separators = Counter(entry["separator"] for entry in matched)
     separator = separators.most_common(1)[0][0] if separators else None
     if sum(map(_has_more_cells, matched)) > _SHARE_OF_LINES * len(matched) > 1:
         raise MedglossError(
-            f"{source.name}: has more than two columns and no header that says which is which. "
-            "Add a header with concept_id and name."
+            f"{source.name}: has more than two columns, and no header says which are the id and the name. "
+            "Head those two concept_id and name."
         )
     names, rejects = [], []
     for number, entry in entries:
@@ -46,7 +49,7 @@ def read_code_list(source: Source) -> Draft:
             rejects.append(Reject(f"line {number}", "the line is not a code followed by one name"))
     parents = records(_parents(code for code, _ in names), "concept_id", "related_id")
     return Draft(
-        names=records(names, "concept_id", "name").with_columns(rank=0),
+        names=records(names, "concept_id", "name").with_columns(tidy(pl.col("name")), rank=0),
         relations=[parents.with_columns(relation=pl.lit("parent"))],
         rejects=[rejects_frame(source.name, rejects)],
     )
@@ -66,6 +69,12 @@ def _filled(lines: Iterable[str]) -> list[tuple[int, str]]:
     return [(number, line.strip()) for number, line in enumerate(lines, 1) if re.search(r'[^\s,;|"]', line)]
 
 
+def _is_header(entries: list[re.Match[str]]) -> bool:
+    """Whether the first entry is a header, such as `ICD`, and not the top of a hierarchy."""
+    first, *others = [entry["code"] for entry in entries] or [""]
+    return len(first) > 1 and first.isalpha() and not any(c.startswith(first) or c.isalpha() for c in others)
+
+
 def _rest(entry: re.Match[str]) -> str:
     """What follows the code, less the empty cells with which a spreadsheet pads a row."""
     return (
@@ -74,8 +83,12 @@ def _rest(entry: re.Match[str]) -> str:
 
 
 def _name(entry: re.Match[str]) -> str:
-    quoted = _QUOTED.fullmatch(rest := _rest(entry))
-    return quoted[1].replace('""', '"').strip() if quoted else rest
+    """The name, or nothing if there is none, or if its quote runs on into the next line."""
+    if quoted := _QUOTED.fullmatch(rest := _rest(entry)):
+        rest = quoted[1].replace('""', '"').strip()
+    elif rest.startswith('"') and rest.count('"') % 2:
+        return ""
+    return rest if any(map(str.isalnum, rest)) else ""
 
 
 def _has_more_cells(entry: re.Match[str]) -> bool:

@@ -29,7 +29,7 @@ def has_fields(source: Source, spellings: Spellings, required: Sequence[str]) ->
 def read_fields(
     source: Source, spellings: Spellings, required: Sequence[str]
 ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
-    """Every field as stripped text, NULL where blank or absent, with each row's `place`; and the rejects."""
+    """Every field as tidy text, NULL where blank or absent, with each row's `place`; and the rejects."""
     parts, rejects = [], []
     for batch in read_table(source, expected=_all(spellings)):
         columns = _locate(batch.rows.columns, spellings)
@@ -41,9 +41,27 @@ def read_fields(
         texts = {field: _text(batch.rows[column], source) for field, column in columns.items()}
         parts.append(pl.DataFrame({**texts, "place": batch.places}))
         rejects.append(batch.rejects)
-    rows = pl.concat(parts).with_columns(pl.col(list(columns)).str.strip_chars().replace("", None))
+    rows = pl.concat(parts).with_columns(tidy(pl.col(list(columns))).replace("", None))
     absent = [pl.lit(None, pl.String).alias(field) for field in spellings if field not in columns]
     return rows.with_columns(absent), rejects
+
+
+def tidy(text: pl.Expr) -> pl.Expr:
+    """Text as a cell shows it: accents composed, nothing invisible, and single spaces between words."""
+    visible = text.str.normalize("NFC").str.replace_all(r"[\u200b\ufeff\u00ad]", "")
+    return visible.str.replace_all(r"[\s\p{Cc}]{2,}|[\s\p{Cc}--[ ]]", " ").str.strip_chars()
+
+
+def semantic_types(rows: pl.DataFrame) -> pl.DataFrame:
+    """A row for each concept's types. `DISEASE` and `Disease.` take the commonest spelling of `disease`."""
+    kind = pl.col("semantic_type")
+    types = items(rows, "semantic_type", "semantic_type")
+    key = kind.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+    spellings = (
+        types.group_by(kind, maintain_order=True).len().sort("len", descending=True, maintain_order=True)
+    )
+    usual = spellings.select(kind, usual=kind.first().over(key))
+    return types.with_columns(kind.replace(usual["semantic_type"], usual["usual"]))
 
 
 def describe(columns: Sequence[str]) -> str:

@@ -5,7 +5,7 @@ from hashlib import blake2b
 import polars as pl
 
 from medgloss.readers.sources import Source
-from medgloss.readers.terminologies.columns import has_fields, items, read_fields, refused
+from medgloss.readers.terminologies.columns import has_fields, items, read_fields, refused, semantic_types
 from medgloss.readers.terminologies.draft import Draft
 
 _SPELLINGS = {
@@ -45,7 +45,7 @@ def read_inventory(source: Source) -> Draft:
                 variants.select("concept_id", "name").with_columns(rank=1),
             ]
         ),
-        types=items(rows, "semantic_type", "semantic_type"),
+        types=semantic_types(rows),
         codes=several.with_columns(
             _as_issued("code"), source=pl.when(pl.col("code").str.contains(_CUI)).then(pl.lit("UMLS"))
         ),

@@ -75,7 +75,8 @@ def _drafts(paths: Sequence[Path], format: str | None, scratch: Path) -> Iterato
     everything = [source for sources in found.values() for source in sources]
     has_umls = format == "umls" or (format is None and any(map(umls.table_of, everything)))
     if has_umls:
-        yield umls.NAME, _with_concepts(umls.read_umls(everything), umls.NAME)
+        file = next((source.name for source in everything if umls.table_of(source) == "MRCONSO"), "")
+        yield umls.NAME, _with_concepts(umls.read_umls(everything), file)
     for path, sources in found.items():
         if not sources:
             raise MedglossError(f"{path}: holds no files.")
@@ -106,6 +107,8 @@ def _with_concepts(draft: Draft, file: str) -> Draft:
 
 
 def _unrecognised(path: Path, sources: Sequence[Source]) -> MedglossError:
+    if len(sources) == 1 and not sources[0].first_bytes():
+        return MedglossError(f"{path}: is empty. Download or export it again.")
     columns = header_of(sources[0], table.SPELLINGS) if len(sources) == 1 else []
     seen = f" Its first row has: {describe(columns)}." if len(columns) > 1 else ""
     return MedglossError(

@@ -16,6 +16,7 @@ from medgloss.readers.batches import Reject, rejects_frame
 from medgloss.readers.sources import Source
 
 _BLOCK_BYTES = 1 << 24
+_MAX_HELD_BYTES = 1 << 26
 _MAX_THREADS = 8
 _PLAIN_PIPES = csv.ParseOptions(delimiter="|", quote_char=False, ignore_empty_lines=False)
 
@@ -86,15 +87,17 @@ def _blocks(parts: Sequence[Source], layout: Layout) -> Iterator[bytes]:
     for part in parts:
         with part.open() as stream:
             while fresh := stream.read(_BLOCK_BYTES):
-                cut = _last_group(fresh)
-                if cut:
-                    yield b"".join([rest, memoryview(fresh)[:cut]])
-                rest = fresh[cut:] if cut else rest + fresh
-                if len(rest) > 2 * _BLOCK_BYTES:
+                rest += fresh
+                if len(rest) < _BLOCK_BYTES:
+                    continue
+                cut = rest.rfind(b"\n") + 1 if len(rest) > _MAX_HELD_BYTES else _last_group(rest)
+                if len(rest) - cut > _MAX_HELD_BYTES:
                     raise MedglossError(
-                        f"{part.name}: a line is longer than the limit of {_BLOCK_BYTES:,} bytes, so this is "
-                        "no RRF file. Give the file as it was issued."
+                        f"{part.name}: a line is longer than the limit of {_MAX_HELD_BYTES:,} bytes, so this "
+                        "is no RRF file. Give the file as it was issued."
                     )
+                yield rest[:cut]
+                rest = rest[cut:]
     last_line = rest.rpartition(b"\n")[2]
     if last_line.strip(b"\x1a \r") and last_line.count(b"|") < layout.columns.count(" "):
         raise MedglossError(
@@ -105,13 +108,13 @@ def _blocks(parts: Sequence[Source], layout: Layout) -> Iterator[bytes]:
 
 
 def _last_group(block: bytes) -> int:
-    """Where the lines start that share the last whole line's first field; 0 with no line end."""
-    end = block.rfind(b"\n")
-    start = block.rfind(b"\n", 0, max(end, 0))
-    if start < 0:
-        return end + 1
-    opening = block[start : block.find(b"|", start, end) + 1] or block[start : end + 1]
-    return block.find(opening, max(0, start - _BLOCK_BYTES // 16)) + 1
+    """Where the run of lines starts that share the last whole line's first field."""
+    end = block.rfind(b"\n") + 1
+    start = block.rfind(b"\n", 0, max(end - 1, 0)) + 1
+    key = block[start : block.find(b"|", start, end) + 1]
+    while start and key and block.startswith(key, before := block.rfind(b"\n", 0, start - 1) + 1):
+        start = before
+    return start
 
 
 def _read_block(block: bytes, layout: Layout, shape: Callable[[pl.DataFrame], pl.DataFrame]) -> _Parsed:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from medgloss.readers.sources import Source
-from medgloss.readers.terminologies.columns import has_fields, items, read_fields, refused
+from medgloss.readers.terminologies.columns import has_fields, items, read_fields, refused, semantic_types
 from medgloss.readers.terminologies.draft import Draft, split_xrefs
 
 # Beside medgloss's own headers, those of OMOP, BioPortal, CTD, MedCAT and scispaCy.
@@ -61,7 +61,7 @@ def read_terminology_table(source: Source) -> Draft:
     rejects.append(refused(nameless, source, "the concept has no name"))
     return Draft(
         names=names,
-        types=items(rows, "semantic_type", "semantic_type"),
+        types=semantic_types(rows),
         definitions=rows.select("concept_id", "definition").drop_nulls(),
         relations=[items(rows, "parents", "related_id", "source").with_columns(relation=pl.lit("parent"))],
         codes=split_xrefs(items(rows, "xrefs", "xref")),
