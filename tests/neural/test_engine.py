@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModel
+from transformers import AutoModel, AutoModelForTokenClassification
 
 from medgloss.errors import MedglossError
-from medgloss.neural import onnx_runner
+from medgloss.neural import hardware, onnx_runner
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.engine import Engine
 from medgloss.neural.graph import exact_integer_type
+from medgloss.neural.networks import Network, make_network
 from medgloss.neural.ragged import Ragged
 from medgloss.neural.torch_runner import TorchRunner
 from tests.tiny_encoders import ARCHITECTURES
@@ -27,12 +28,29 @@ def each_of(tokens):
     return np.split(tokens.values, tokens.firsts[1:])
 
 
-def load(folder, device="cpu", **settings):
-    return Engine.load(Checkpoint.find(folder), classifies=False, device=device, **settings)
+def load(folder, device="cpu", classifies=False, **settings):
+    return Engine.load(Checkpoint.find(folder), classifies=classifies, device=device, **settings)
 
 
-def reference(folder, tokens):
-    model = AutoModel.from_pretrained(folder, dtype=torch.float32)
+def with_torch(folder, classifies, confidence=None):
+    settings = {"device": "cpu", "precision": "fp32", "threads": 1}
+    return TorchRunner.load(Checkpoint.find(folder), classifies=classifies, confidence=confidence, **settings)
+
+
+def with_exits(encoder, folder):
+    torch.manual_seed(0)
+    checkpoint = Checkpoint.find(encoder)
+    network = make_network(
+        checkpoint.torch_model(AutoModelForTokenClassification, num_labels=3), checkpoint, 0.5
+    )
+    for head in network.exits:
+        torch.nn.init.normal_(head.weight, std=0.25)
+    network.save(folder)
+    return folder
+
+
+def reference(folder, tokens, auto_class=AutoModel):
+    model = auto_class.from_pretrained(folder, dtype=torch.float32)
     with torch.no_grad():
         return np.concatenate([model(torch.tensor(ids)[None])[0][0] for ids in each_of(tokens)])
 
@@ -57,9 +75,36 @@ def test_the_chosen_precision_is_close_to_transformers(encoder_folder, architect
     assert error(engine.run(tokens), reference(folder, tokens)) < 0.03
 
 
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+def test_torch_matches_transformers_in_padded_batches(encoder_folder, architecture):
+    folder, tokens = encoder_folder(architecture), sequences()
+    assert error(with_torch(folder, classifies=False).run(tokens), reference(folder, tokens)) < 1e-5
+    assert error(load(folder, precision="bf16").run(tokens), reference(folder, tokens)) < 0.03
+
+
+@pytest.mark.parametrize("architecture", ["bert", "distilbert", "mpnet", "roberta"])
+def test_both_runners_take_the_same_exits(encoder_folder, architecture, tmp_path):
+    folder, tokens = with_exits(encoder_folder(architecture), tmp_path), sequences()
+    full_depth = reference(folder, tokens, AutoModelForTokenClassification)
+    n_early = []
+    for confidence in (1.0, 0.7, 0.01):
+        logits = load(folder, classifies=True, confidence=confidence, precision="fp32").run(tokens)
+        assert error(with_torch(folder, classifies=True, confidence=confidence).run(tokens), logits) < 1e-5
+        n_early.append((abs(logits - full_depth).max(axis=1) > 0.5).sum())
+    assert 0 == n_early[0] < n_early[1] < n_early[2] <= len(tokens.values) - len(tokens.lengths)
+
+
+@pytest.mark.parametrize("precision", ["int8", "bf16"])
+def test_lost_exits_are_reported(encoder_folder, tmp_path, precision):
+    (with_exits(encoder_folder("bert"), tmp_path) / "model.exits.safetensors").unlink()
+    with pytest.raises(MedglossError, match=r"exits.*Restore the folder"):
+        load(tmp_path, classifies=True, confidence=0.9, precision=precision)
+
+
 @pytest.mark.parametrize("precision", ["int8", "fp32"])
-def test_results_depend_on_neither_batch_nor_threads(encoder_folder, precision):
-    engine = load(encoder_folder("bert"), precision=precision, threads=3)
+def test_results_depend_on_neither_batch_nor_threads(encoder_folder, tmp_path, precision):
+    folder = with_exits(encoder_folder("bert"), tmp_path)
+    engine = load(folder, classifies=True, confidence=0.7, precision=precision, threads=3)
     tokens = sequences([7, 12, 33] * 40)
     alone = np.concatenate([engine.run(Ragged(ids, np.array([len(ids)]))) for ids in each_of(tokens)])
     with ThreadPoolExecutor(4) as pool:
@@ -100,10 +145,10 @@ def test_batches_shrink_until_they_fit_in_memory(encoder_folder):
             raise torch.OutOfMemoryError
 
     model.register_forward_pre_hook(limit, with_kwargs=True)
-    assert error(TorchRunner(model).run(tokens), reference(folder, tokens)) < 1e-5
+    assert error(TorchRunner(Network(model)).run(tokens), reference(folder, tokens)) < 1e-5
     room = 10
     with pytest.raises(MedglossError, match="memory"):
-        TorchRunner(model).run(tokens)
+        TorchRunner(Network(model)).run(tokens)
 
 
 @pytest.mark.parametrize(
@@ -124,3 +169,11 @@ def test_impossible_settings_are_refused(encoder_folder, architecture, settings,
 def test_a_missing_gpu_is_refused(encoder_folder):
     with pytest.raises(MedglossError, match="finds no GPU"):
         load(encoder_folder("bert"), "cuda")
+
+
+@pytest.mark.parametrize(("quota", "cores"), [("max 100000", 8), ("250000 100000", 3), ("9900 100", 8)])
+def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, quota, cores):
+    (tmp_path / "cpu.max").write_text(quota)
+    monkeypatch.setattr(hardware, "_CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    assert hardware.usable_cores() == cores

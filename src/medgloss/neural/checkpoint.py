@@ -132,5 +132,6 @@ def _fetch(name: str) -> Path:
     except Exception as error:  # the hub's errors and its HTTP client's share no other base
         raise MedglossError(
             f"The encoder {name!r} is not a folder, and it cannot be fetched from the Hugging Face hub "
-            f"({type(error).__name__}). Check the name, or download it elsewhere and give its folder as --encoder."
+            f"({type(error).__name__}). Check the name, or download it elsewhere and give its folder as "
+            "--encoder."
         ) from error

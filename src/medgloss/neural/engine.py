@@ -31,12 +31,16 @@ class Engine:
         checkpoint: Checkpoint,
         *,
         classifies: bool,
+        confidence: float | None = None,
         device: str = "auto",
         precision: str = "auto",
         threads: int | None = None,
         int8_is_accurate: bool = True,
     ) -> "Engine":
-        """Load the encoder, with its token classifier if it `classifies`, in the fastest fitting precision."""
+        """Load the encoder, with its token classifier if it `classifies`, in the fastest fitting precision.
+
+        With a `confidence`, tokens take the classifier's exits, as `networks.Bert` describes.
+        """
         device = choose_device(device)
         threads = usable_cores() if threads is None else threads
         if threads < 1:
@@ -53,11 +57,24 @@ class Engine:
                 f"the {device}. Choose one of auto, {', '.join(offered)}."
             )
         if has_graph and precision != "bf16":
-            run = OnnxRunner(checkpoint, classifies=classifies, int8=precision == "int8", threads=threads).run
+            run = OnnxRunner(
+                checkpoint,
+                classifies=classifies,
+                confidence=confidence,
+                int8=precision == "int8",
+                threads=threads,
+            ).run
         else:
             from medgloss.neural.torch_runner import TorchRunner
 
-            run = TorchRunner.load(checkpoint, classifies, device, precision, threads).run
+            run = TorchRunner.load(
+                checkpoint,
+                classifies=classifies,
+                confidence=confidence,
+                device=device,
+                precision=precision,
+                threads=threads,
+            ).run
         return cls(device=device, precision=precision, threads=threads, run=run)
 
     def overlap(self, work: Callable[[Chunk], Result], chunks: Sequence[Chunk]) -> list[Result]:

@@ -1,15 +1,24 @@
 """What this machine can run, found without importing torch where that is possible."""
 
 import ctypes
+import math
 import os
 from functools import cache
+from pathlib import Path
 
 from medgloss.errors import MedglossError
 
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
 
 def usable_cores() -> int:
-    """The cores that this process may run on, which a container or `taskset` can limit."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """The cores that this process may run on, which `taskset` or a container's quota can limit."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    try:
+        quota, period = map(int, _CPU_QUOTA.read_text().split())
+    except (OSError, ValueError):
+        return cores
+    return min(cores, math.ceil(quota / period))
 
 
 def choose_device(device: str) -> str:

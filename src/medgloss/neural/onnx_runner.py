@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from medgloss.neural.batches import batch_by_length
-from medgloss.neural.bert import write_bert
+from medgloss.neural.bert_graph import write_bert
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.graph import Graph, exact_integer_type
 from medgloss.neural.ragged import Array, Ragged
@@ -15,12 +15,14 @@ _BATCH_TOKENS = 384
 
 
 class OnnxRunner:
-    """Each thread runs whole batches through one shared copy of the weights, so no thread waits for another."""
+    """Each thread runs whole batches through one shared copy of the weights, so none waits for another."""
 
-    def __init__(self, checkpoint: Checkpoint, *, classifies: bool, int8: bool, threads: int) -> None:
+    def __init__(
+        self, checkpoint: Checkpoint, *, classifies: bool, confidence: float | None, int8: bool, threads: int
+    ) -> None:
         graph = Graph(exact_integer_type() if int8 else np.float32)
         try:
-            output = write_bert(graph, checkpoint, classifies=classifies)
+            output = write_bert(graph, checkpoint, classifies=classifies, confidence=confidence)
         except KeyError as error:
             raise checkpoint.unreadable("weights", f"{error} is missing") from error
         self._session = graph.session({"ids": np.int64}, output)

@@ -53,6 +53,7 @@ class Tokeniser:
         probe = self._tokenizer.encode("a")
         own = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._prefix, self._suffix = probe.ids[: own[0]], probe.ids[own[-1] + 1 :]
+        self.max_tokens = max_tokens
         self._size = max_tokens - len(self._prefix) - len(self._suffix)
 
     @property

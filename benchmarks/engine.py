@@ -1,0 +1,103 @@
+"""The tagger alone beside `transformers.pipeline`, with the same weights, cores and device.
+
+It needs only torch, transformers, tokenizers, numpy and pyarrow on a GPU host:
+
+    PYTHONPATH=src python -m benchmarks.engine TAGGER_FOLDER abstracts/ADHD.csv
+"""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+
+from benchmarks.report import Row, markdown
+from medgloss.neural.hardware import choose_device
+from medgloss.tagging.tagger import Tagger
+
+_SECONDS = 20
+_BATCH_SIZES = {"cpu": (1, 8), "cuda": (16, 64, 256)}
+# medgloss's own splitter needs Polars, which a GPU host may lack.
+_SENTENCE = re.compile(r"\S.*?(?:[.?!](?=\s+[A-Z])|\Z)", re.DOTALL)
+
+Work = Callable[[Sequence[str]], object]
+
+
+def run(data: Path, scratch: Path) -> list[Row]:
+    """The tagger is the folder that MEDGLOSS_TAGGER names, since training one takes half an hour."""
+    if "MEDGLOSS_TAGGER" not in os.environ:
+        raise SystemExit("Set MEDGLOSS_TAGGER to the folder of a tagger trained on BC5CDR.")
+    return compare(Path(os.environ["MEDGLOSS_TAGGER"]), read_abstracts(sorted(data.glob("abstracts/*.csv"))))
+
+
+def compare(folder: Path, texts: Sequence[str]) -> list[Row]:
+    tagger = Tagger.load(folder)
+    work, ours = f"Tag abstracts on the {tagger.engine.device}", _rate(partial(_tag, tagger), texts)
+    rows = [Row(work, f"medgloss, {tagger.engine.precision}", ours, "documents/s")]
+    for precision in ("fp32", "bf16"):
+        theirs = pipeline_rate(folder, texts, precision)
+        rows.append(Row(work, f"transformers.pipeline, {precision}", theirs, "documents/s", ours / theirs))
+    return rows
+
+
+def pipeline_rate(folder: Path, texts: Sequence[str], precision: str) -> float:
+    """Documents a second in "fp32" or "bf16", with texts sorted by length, at the fastest batch size."""
+    from transformers import pipeline
+
+    from medgloss.neural.torch_runner import DTYPES
+
+    device = choose_device("auto")
+    # Without a stride, the pipeline drops the end of a long text.
+    classify = pipeline(
+        "token-classification",
+        str(folder),
+        device=device,
+        dtype=DTYPES[precision],
+        aggregation_strategy="first",
+        stride=32,
+    )
+
+    def in_batches_of(size: int) -> Work:
+        return lambda sample: classify(sorted(sample, key=len), batch_size=size)
+
+    classify(texts[0])
+    trial = _spread(texts, 2 * _BATCH_SIZES[device][-1])
+    return _rate(min(map(in_batches_of, _BATCH_SIZES[device]), key=lambda work: _seconds(work, trial)), texts)
+
+
+def read_abstracts(paths: Sequence[Path]) -> list[str]:
+    options = pyarrow.csv.ParseOptions(newlines_in_values=True)
+    rows = (row for path in paths for row in pyarrow.csv.read_csv(path, parse_options=options).to_pylist())
+    return list(dict.fromkeys(f"{row['title']}\n{row['abstract']}" for row in rows if row["abstract"]))
+
+
+def _tag(tagger: Tagger, texts: Sequence[str]) -> pa.Table:
+    rows = [(doc, *each.span()) for doc, text in enumerate(texts) for each in _SENTENCE.finditer(text)]
+    return tagger.tag(texts, pa.table(list(zip(*rows, strict=True)), ["doc", "start_char", "end_char"]))
+
+
+def _rate(work: Work, texts: Sequence[str]) -> float:
+    """Documents a second on a sample that takes a while, scaled to the mean length of all the texts."""
+    sample = _spread(texts, 8)
+    while (seconds := _seconds(work, sample)) < _SECONDS / 2 and len(sample) < len(texts):
+        sample = _spread(texts, int(len(sample) * _SECONDS / seconds))
+    return sum(map(len, sample)) / seconds * len(texts) / sum(map(len, texts))
+
+
+def _spread(texts: Sequence[str], count: int) -> Sequence[str]:
+    return texts[:: max(1, len(texts) // count)][:count]
+
+
+def _seconds(work: Work, texts: Sequence[str]) -> float:
+    started = time.perf_counter()
+    work(texts)
+    return time.perf_counter() - started
+
+
+if __name__ == "__main__":
+    print(markdown(compare(Path(sys.argv[1]), read_abstracts([Path(each) for each in sys.argv[2:]]))))

@@ -1,0 +1,162 @@
+"""Encoders as torch modules, from padded token ids to a row of states or logits for each token."""
+
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+from torch.nn import functional
+from transformers import AutoModel, AutoModelForTokenClassification
+
+from medgloss.neural.bert import bert_name, distance_buckets, is_bert
+from medgloss.neural.checkpoint import Checkpoint
+
+# transformers ignores this file, and `Checkpoint.weights` reads it with the rest.
+_EXITS_FILE = "model.exits.safetensors"
+# In training, this share of the sequences takes no exit, so the saved model is also right without its exits.
+_FULL_DEPTH_SHARE = 0.1
+# The CPU's bf16 kernels are cached by shape, so free numbers of rows make memory grow.
+_BF16_ROW_MULTIPLE = 32
+
+
+class Stage(NamedTuple):
+    """The outputs at one depth for the tokens that came so far, and their places in the flattened batch."""
+
+    places: Tensor
+    outputs: Tensor
+
+
+class Network(torch.nn.Module):
+    """Any Hugging Face model, run by its own code."""
+
+    def __init__(self, model: Any) -> None:
+        super().__init__()
+        self.model = model
+
+    def stages(self, ids: Tensor, mask: Tensor) -> list[Stage]:
+        places = mask.flatten().nonzero()[:, 0]
+        return [Stage(places, self.model(input_ids=ids, attention_mask=mask.long())[0].flatten(0, 1)[places])]
+
+    def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
+        """Each real token's deepest output."""
+        stages = self.stages(ids, mask)
+        real, outputs = stages[0]
+        for places, deeper in stages[1:]:
+            outputs = outputs.index_copy(0, torch.searchsorted(real, places), deeper)
+        return outputs
+
+    def save(self, folder: Path) -> None:
+        self.model.save_pretrained(folder)
+
+
+class Bert(Network):
+    """A relative of BERT, whose layers work only on the tokens that need them. Padding never does.
+
+    With a `confidence`, a classifier has an exit before each layer: a small head of its own. A token whose
+    likeliest tag there is likelier than that keeps those logits, and its state stays as context for the rest.
+    """
+
+    def __init__(self, model: Any, checkpoint: Checkpoint, confidence: float | None) -> None:
+        super().__init__(model)
+        self.confidence = confidence
+        self._first_position = checkpoint.first_position
+        self._parts = {bert_name(name): module for name, module in model.named_modules()}
+        config = model.config
+        self.exits = torch.nn.ModuleList(
+            torch.nn.Linear(config.hidden_size, config.num_labels)
+            for _ in range(config.num_hidden_layers if confidence else 0)
+        )
+
+    def stages(self, ids: Tensor, mask: Tensor) -> list[Stage]:
+        states = self._embed(ids)
+        bias = self._attention_bias(mask, states.dtype)
+        places = mask.flatten().nonzero()[:, 0]
+        stays = torch.zeros_like(mask)
+        # The first token is where idle attention rests, and it leaves no layer without work.
+        stays[:, 0] = True
+        if self.training:
+            stays[torch.rand(len(ids), device=ids.device) < _FULL_DEPTH_SHARE] = True
+        stages, rows = [], states.index_select(0, places)
+        for number in range(self.model.config.num_hidden_layers):
+            if self.confidence:
+                logits = self.exits[number](self._drop(rows))
+                stages.append(Stage(places, logits))
+                unsure = logits.float().softmax(1).amax(1) <= self.confidence
+                going = (unsure | stays.flatten()[places]).nonzero()[:, 0]
+                places, rows = places[going], rows.index_select(0, going)
+            rows = self._layer(f"encoder.layer.{number}", states, places, rows, bias)
+            states = states.index_copy(0, places, rows)
+        head = self._parts.get("classifier")
+        return [*stages, Stage(places, head(self._drop(rows)) if head else rows)]
+
+    def save(self, folder: Path) -> None:
+        super().save(folder)
+        save_file(self.exits.state_dict(prefix="exits."), folder / _EXITS_FILE)
+
+    def _embed(self, ids: Tensor) -> Tensor:
+        positions = self._parts["embeddings.position_embeddings"].weight[self._first_position :]
+        embedded = self._parts["embeddings.word_embeddings"](ids) + positions[: ids.shape[1]]
+        if types := self._parts.get("embeddings.token_type_embeddings"):
+            embedded = embedded + types.weight[0]
+        return self._drop(self._parts["embeddings.LayerNorm"](embedded)).flatten(0, 1)
+
+    def _attention_bias(self, mask: Tensor, dtype: torch.dtype) -> Tensor:
+        bias = torch.where(mask, 0, -torch.inf).to(dtype)[:, None, None]
+        if table := self._parts.get("encoder.relative_attention_bias"):
+            buckets = torch.from_numpy(distance_buckets(mask.shape[1])).to(mask.device)
+            bias = bias + table(buckets).permute(2, 0, 1)
+        return bias
+
+    def _layer(self, layer: str, states: Tensor, places: Tensor, rows: Tensor, bias: Tensor) -> Tensor:
+        """The next states of the `rows`, which stand at `places` among the `states`."""
+
+        def linear(name: str, inputs: Tensor) -> Tensor:
+            return _linear(self._parts[f"{layer}.{name}"], inputs)
+
+        def norm(name: str, change: Tensor, inputs: Tensor) -> Tensor:
+            normed: Tensor = self._parts[f"{layer}.{name}.LayerNorm"](self._drop(change) + inputs)
+            return normed
+
+        keys, values = linear("attention.self.key", states), linear("attention.self.value", states)
+        queries = torch.zeros_like(keys).index_copy(0, places, linear("attention.self.query", rows))
+        by_head = (len(bias), bias.shape[-1], self.model.config.num_attention_heads, -1)
+        queries, keys, values = (each.view(by_head).transpose(1, 2) for each in (queries, keys, values))
+        attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
+        attended = attended.transpose(1, 2).reshape(states.shape).index_select(0, places)
+        rows = norm("attention.output", linear("attention.output.dense", attended), rows)
+        return norm(
+            "output", linear("output.dense", functional.gelu(linear("intermediate.dense", rows))), rows
+        )
+
+    def _drop(self, rows: Tensor) -> Tensor:
+        dropped: Tensor = self._parts["embeddings.dropout"](rows)
+        return dropped
+
+
+def make_network(model: Any, checkpoint: Checkpoint, confidence: float | None = None) -> Network:
+    """The fastest form of the checkpoint's model. Any exits are new."""
+    return Bert(model, checkpoint, confidence) if is_bert(checkpoint.config) else Network(model)
+
+
+def load_network(checkpoint: Checkpoint, *, classifies: bool, confidence: float | None) -> Network:
+    model = checkpoint.torch_model(AutoModelForTokenClassification if classifies else AutoModel)
+    network = make_network(model, checkpoint, confidence)
+    if confidence and isinstance(network, Bert):
+        try:
+            weights = load_file(checkpoint.folder / _EXITS_FILE)
+            network.exits.load_state_dict(
+                {name.removeprefix("exits."): each for name, each in weights.items()}
+            )
+        except (OSError, RuntimeError, SafetensorError) as error:
+            raise checkpoint.unreadable("weights", error) from error
+    return network
+
+
+def _linear(layer: Any, rows: Tensor) -> Tensor:
+    if rows.is_cpu and (rows.dtype == torch.bfloat16 or torch.is_autocast_enabled("cpu")):
+        return cast(Tensor, layer(functional.pad(rows, (0, 0, 0, -len(rows) % _BF16_ROW_MULTIPLE))))[
+            : len(rows)
+        ]
+    return cast(Tensor, layer(rows))
