@@ -18,6 +18,8 @@ from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.readers.terminologies.read import read_terminologies
 from medgloss.senses.concepts import Glossary
 from medgloss.senses.instances import Examples
+from medgloss.senses.options import SubstituteOptions
+from medgloss.senses.substitution import substitute
 from medgloss.terminology.build import build_index
 from medgloss.terminology.terminology import Terminology
 
@@ -36,6 +38,31 @@ def msh_wsd(data: Path, scratch: Path, *, every: int = 1) -> DataSet:
     """The whole set is split, and then `every` n-th term in alphabetical order is kept."""
     labelled = read_labels([data / "senses/msh-wsd"], LabelOptions(), scratch)
     return _split(labelled, _terminology(data / "senses/msh-wsd-senses.tsv", scratch), every)
+
+
+def medal_style(data: Path, scratch: Path, *, max_examples: int, every: int = 1) -> DataSet:
+    """The 300 commonest ambiguous abbreviations of ADAM, substituted into the abstracts and MSH WSD's texts."""
+    abstracts = pl.concat(pl.read_csv(path, infer_schema=False) for path in sorted(data.glob("abstracts/*.csv")))
+    abstracts = abstracts.drop_nulls(["pubmedID", "abstract"]).select(
+        doc_id="pubmedID", text=pl.concat_str("title", "abstract", separator=" ")
+    )
+    others = read_labels([data / "senses/msh-wsd"], LabelOptions(), scratch).texts.select("text", doc_id="source_id")
+    documents = pl.concat([abstracts, others], how="diagonal").unique("doc_id", keep="first")
+    inventory = _terminology(data / "terminologies/sense-inventories/valid_adam.txt", scratch)
+    options = SubstituteOptions(max_examples=max_examples)
+    return _split(substitute([documents], inventory.scan("names").collect(), options), inventory, every)
+
+
+def gladis_dev(data: Path, scratch: Path) -> tuple[Examples, Glossary]:
+    """The acronyms with two or more long forms in the file, which are their candidates and all that is known."""
+    labelled = read_labels([data / "senses/gladis/dev.json"], LabelOptions(), scratch)
+    labels = labelled.labels.with_columns(gold=pl.col("concept_names").list.first().str.to_lowercase())
+    offered = labels.group_by("label").agg(candidates=pl.col("gold").unique().sort())
+    labels = labels.join(offered.filter(pl.col("candidates").list.len() > 1), on="label", maintain_order="left")
+    table = scratch / "gladis.tsv"
+    senses = labels.group_by(concept_id="gold").agg(synonyms=pl.col("label").unique().sort().str.join("|"))
+    senses.with_columns(name="concept_id").write_csv(table, separator="\t")
+    return _examples(labelled.texts, labels), _terminology(table, scratch).glossary
 
 
 def _terminology(path: Path, scratch: Path) -> Terminology:

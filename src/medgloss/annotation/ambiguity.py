@@ -1,5 +1,6 @@
 """Choosing among the concepts that share a name."""
 
+from bisect import bisect_left
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -8,9 +9,28 @@ from medgloss.linking.links import nearest_links
 from medgloss.senses.concepts import Glossary
 from medgloss.terminology.index import NameIndex
 from medgloss.text.spans import SPAN
+from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
     from medgloss.senses.model import SenseModel
+
+
+def with_trained_senses(
+    mentions: pl.DataFrame, texts: list[str], model: "SenseModel", index: NameIndex, glossary: Glossary
+) -> pl.DataFrame:
+    """Add the senses that training saw for a name, unless a definition or a tagger's label narrows it."""
+    mentions = with_text(mentions, texts)
+    senses = model.spellings.senses(mentions["text"], glossary)
+    ids = index.concepts["concept_id"]
+    rows = pl.Series([bisect_left(ids, each, key=str) for each in senses["concept_id"]], dtype=pl.UInt32)
+    seen = senses.with_columns(seen=rows).group_by("text").agg("seen")
+    is_open = pl.col("seen").is_not_null() & pl.col("label").is_null() & (pl.col("method") != "definition")
+    widened = pl.when(is_open).then(pl.col("candidates").list.set_union("seen")).otherwise("candidates")
+    return (
+        mentions.join(seen, on="text", how="left", maintain_order="left")
+        .with_columns(candidates=widened)
+        .drop("text", "seen")
+    )
 
 
 def list_candidates(mentions: pl.DataFrame, index: NameIndex) -> pl.DataFrame:
@@ -45,13 +65,16 @@ def score_candidates(
 ) -> pl.DataFrame:
     """The candidates with the model's scores. The best is `chosen`, if it reaches the model's threshold."""
     instances = candidates.group_by(SPAN, maintain_order=True).agg(candidates="concept_id")
-    scores = model.score(texts, instances, glossary).with_columns(
-        pl.col("score").cast(pl.Float32),
-        chosen=pl.col("instance").is_first_distinct() & (pl.col("score") >= model.threshold),
-    )
+    scores = model.score(texts, instances, glossary)
     scores = scores.hstack(instances.select(SPAN)[scores["instance"]])
+    # The model also scores senses that a definition or a label has ruled out.
+    share = (pl.col("score") / pl.sum("score").over("instance")).fill_nan(0)
     return (
-        candidates.drop("score").join(scores, on=[*SPAN, "concept_id"]).select(*candidates.columns, "chosen")
+        scores.join(candidates.drop("score"), on=[*SPAN, "concept_id"], maintain_order="left")
+        .with_columns(
+            share.cast(pl.Float32), chosen=pl.col("instance").is_first_distinct() & (share >= model.threshold)
+        )
+        .select(*candidates.columns, "chosen")
     )
 
 

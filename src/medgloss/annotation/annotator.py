@@ -11,6 +11,7 @@ from medgloss.annotation.ambiguity import (
     choose_by_scores,
     list_candidates,
     score_candidates,
+    with_trained_senses,
 )
 from medgloss.annotation.dictionary import dictionary_mentions
 from medgloss.annotation.options import AnnotationOptions
@@ -80,6 +81,10 @@ class Annotator:
                 )
                 mentions = pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
 
+        for language, model in self.senses.items():
+            own, others = (batch.in_language(mentions, language, invert=invert) for invert in (False, True))
+            own = with_trained_senses(own, batch.strings, model, index, terminology.glossary)
+            mentions = pl.concat([others, own])
         mentions = choose_by_document(mentions)
         candidates = list_candidates(mentions, index)
         for language, model in self.senses.items():

@@ -131,16 +131,8 @@ def _occurrences(words: Words, table: pl.DataFrame, spans: pl.DataFrame) -> pl.D
     runs = pl.concat(
         words.find(table.filter(cased=key == "exact"), key=key, among="is_word") for key in ("exact", "loose")
     )
-    inside = words.tokens.inside_word()
-    runs = runs.filter(~inside[runs["first"].to_numpy()] & ~inside[runs["last"].to_numpy() + 1])
-    found = table.select("case", "doc", "key").join(runs, on=["doc", "key"])
-    found = found.select(
-        "case",
-        "first",
-        "last",
-        start_char=pl.Series(words.tokens.start[found["first"].to_numpy()]),
-        end_char=pl.Series(words.tokens.end[found["last"].to_numpy()]),
-    )
+    found = table.select("case", "doc", "key").join(words.spans(runs), on=["doc", "key"])
+    found = found.select("case", "first", "last", "start_char", "end_char")
     # A term that never stands as a word of its own, like the "Ca" of "Ca2+", is where the caller says.
     rest = spans.join(found, on="case", how="anti")
     docs = rest["doc"].to_numpy()

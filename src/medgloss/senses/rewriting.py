@@ -9,6 +9,7 @@ from medgloss.senses.cases import term_keys
 from medgloss.senses.instances import Examples
 from medgloss.text.abbreviations import find_definitions
 from medgloss.text.sentences import split_sentences
+from medgloss.text.spelling import is_acronym
 from medgloss.text.tokens import with_text
 
 _OPEN, _CLOSE = r"\s*[(\[（]\s*", r"\s*[)\]）]"
@@ -45,6 +46,10 @@ def without_definitions(examples: Examples) -> Examples:
     texts = examples.texts.to_list()
     spans = with_text(examples.instances.select("doc", "start_char", "end_char"), texts)
     definitions = find_definitions(texts, split_sentences(examples.texts))
+    definitions = definitions.select("doc", "short_form", "long_form")
+    definitions = pl.concat(
+        [definitions, _unaligned(examples.texts).join(definitions, on=["doc", "short_form"], how="anti")]
+    )
     defined = (
         spans.select(pl.col("doc").cast(pl.Int32), "text", term_keys(spans["text"]))
         .with_row_index("instance")
@@ -65,6 +70,24 @@ def without_definitions(examples: Examples) -> Examples:
             texts.append(text)
     return Examples(
         pl.Series(texts, dtype=pl.String), examples.instances.with_columns(**columns), examples.gold
+    )
+
+
+def _unaligned(texts: pl.Series) -> pl.DataFrame:
+    """Each acronym in brackets with the word before it, which may define it without sharing its letters.
+
+    "Phencyclidine (PCP)" is one. Taking a wrong word only removes more from the text.
+    """
+    pattern = r"(?<long_form>\b\p{L}\p{Ll}{4,}) ?[(\[](?<short_form>[\p{L}\d-]{2,10})[)\]]"
+    found = (
+        texts.str.extract_all(pattern).to_frame("found").with_row_index("doc").explode("found").drop_nulls()
+    )
+    return (
+        found.select(
+            pl.col("doc").cast(pl.Int32), pl.col("found").str.extract_groups(pattern).struct.unnest()
+        )
+        .filter(is_acronym(pl.col("short_form")))
+        .select("doc", "short_form", "long_form")
     )
 
 

@@ -65,3 +65,10 @@ class Words:
         runs = pl.concat(found)
         first, last = (self.tokens.doc[runs[end].to_numpy()] for end in ("first", "last"))
         return runs.with_columns(doc=pl.Series(first)).filter(first == last)
+
+    def spans(self, runs: pl.DataFrame) -> pl.DataFrame:
+        """The runs that neither start nor end inside a word, with their `start_char` and `end_char`."""
+        first, last = runs["first"].to_numpy(), runs["last"].to_numpy()
+        inside = self.tokens.inside_word()
+        placed = runs.with_columns(start_char=self.tokens.start[first], end_char=self.tokens.end[last])
+        return placed.filter(~inside[first] & ~inside[last + 1])
