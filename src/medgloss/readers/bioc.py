@@ -43,7 +43,7 @@ class _Annotation(_Node):
 
 
 class _Passage(_Node):
-    offset: int = Field(0, gt=-(2**29), lt=2**29)
+    offset: int = Field(default=0, gt=-(2**29), lt=2**29)
     text: str | None = None
     sentences: list["_Passage"] = []
     annotations: list[_Annotation] = []
@@ -106,10 +106,10 @@ def _json_documents(source: Source) -> Iterator[tuple[str, Any]]:
 def _assemble(place: str, document: _Document) -> AnnotatedText:
     pieces: list[str] = []
     length = 0
-    sections = []
+    sections: list[Section] = []
     annotations = [_annotation(place, found, _Passage(), 0) for found in document.annotations]
     for passage in document.passages:
-        starts = []
+        starts: list[int] = []
         for part in [passage] if passage.text or not passage.sentences else passage.sentences:
             start = part.offset
             if part.text:

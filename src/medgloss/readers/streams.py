@@ -28,7 +28,7 @@ _DECOMPRESSORS: dict[bytes, Decompressor] = {
 }
 _MAGIC = tuple(_DECOMPRESSORS)
 # zipfile raises RuntimeError for an encrypted member or an unknown method, and ValueError for a bad offset.
-_READ_ERRORS = (
+_READ_ERRORS: tuple[type[Exception], ...] = (
     OSError,
     EOFError,
     RuntimeError,

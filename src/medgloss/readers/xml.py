@@ -1,7 +1,7 @@
 """Safe, streaming XML. No DTD or entity is ever loaded, and memory holds one record at a time."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from html.entities import html5
 
 from lxml import etree
@@ -60,18 +60,19 @@ def iter_records(source: Source, *tags: str) -> Iterator[Element]:
             block = stream.read(_BLOCK_BYTES)
 
 
-def text_of(element: Element | None) -> str:
-    """All the text in an element, through any inline mark-up."""
+def _append_all(parts: list[str], child: Element) -> None:
+    parts += (entity_text(child) if isinstance(child, etree._Entity) else text_of(child), child.tail or "")
+
+
+def text_of(element: Element | None, append: Callable[[list[str], Element], None] = _append_all) -> str:
+    """All the text in an element. `append` adds that of a child, and what follows the child."""
     if element is None:
         return ""
     if not len(element):
         return element.text or ""
     parts = [element.text or ""]
     for child in element:
-        parts += (
-            entity_text(child) if isinstance(child, etree._Entity) else text_of(child),
-            child.tail or "",
-        )
+        append(parts, child)
     return "".join(parts)
 
 

@@ -81,7 +81,7 @@ def _block(element: Element) -> str:
     """Paragraphs with a blank line between them. A table's row is a paragraph, with tabs between cells."""
     if local_name(element) == "tr":
         return "\t".join(" ".join(_block(cell).split()) for cell in element).strip()
-    paragraphs = []
+    paragraphs: list[str] = []
     run = [element.text or ""]
     for child in element:
         name = local_name(child)

@@ -2,7 +2,7 @@
 
 from lxml import etree
 
-from medgloss.readers.xml import Element, entity_text
+from medgloss.readers.xml import Element, entity_text, text_of
 
 # Other renderings of a formula, and what is not meant to be read.
 _UNREAD = frozenset({"annotation", "annotation-xml", "tex-math", "object-id", "alt-text"})
@@ -14,14 +14,7 @@ def local_name(element: Element) -> str:
 
 
 def inline_text(element: Element | None) -> str:
-    if element is None:
-        return ""
-    if not len(element):
-        return element.text or ""
-    parts = [element.text or ""]
-    for child in element:
-        append_inline(parts, child)
-    return "".join(parts)
+    return text_of(element, append_inline)
 
 
 def append_inline(parts: list[str], child: Element) -> None:

@@ -94,7 +94,7 @@ def frame_of(columns: Mapping[str, Sequence[Any]], schema: Mapping[str, pl.DataT
 def _frame(rows: list[tuple[str, Record]], fields: Mapping[str, pl.DataType]) -> pl.DataFrame:
     records = [record for _, record in rows]
     nothing = [None] * len(rows)
-    columns = {
+    columns: dict[str, Sequence[Any]] = {
         "doc_id": [record.doc_id for record in records],
         "text": [None if record.deleted else record.text for record in records],
         "patient_id": nothing,

@@ -64,8 +64,10 @@ def _documents(file: str, batch: TableBatch, roles: Roles) -> pl.DataFrame:
     else:
         cells = zip(*(column.to_list() for column in texts), strict=True)
         joined = [join_sections(zip(roles.texts, row, strict=True)) for row in cells]
-        columns = {"text": [text for text, _ in joined], "sections": [found for _, found in joined]}
-        text, sections = frame_of(columns, {name: frames.DOCUMENTS[name] for name in columns})
+        text, sections = frame_of(
+            {"text": [text for text, _ in joined], "sections": [found for _, found in joined]},
+            {name: frames.DOCUMENTS[name] for name in ("text", "sections")},
+        )
     return pl.DataFrame(
         {
             "doc_id": identifier(roles.doc_id),
