@@ -5,7 +5,7 @@ from pathlib import Path
 
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.labels.options import LabelOptions
-from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.readers.terminologies.options import DEFAULT_TERMINOLOGY_OPTIONS, TerminologyOptions
 from medgloss.storage.corpus import CorpusChange
 from medgloss.storage.manifest import Receipt, digest
 from medgloss.storage.outcomes import Ingested
@@ -102,7 +102,7 @@ def ensure_terminology(writer: Writer) -> list[Ingested]:
         return []
     from medgloss.readers.terminologies.read import default_terminology
 
-    return [load_terminology(writer, [default_terminology()], TerminologyOptions(), is_default=True)]
+    return [load_terminology(writer, [default_terminology()], DEFAULT_TERMINOLOGY_OPTIONS, is_default=True)]
 
 
 def build_indexes(writer: Writer, *, ngrams: bool = False) -> None:

@@ -3,7 +3,7 @@
 import glob
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -48,7 +48,7 @@ def write_database(workspace: Workspace, manifest: Manifest, path: Path) -> None
 
 def _stored(
     database: duckdb.DuckDBPyConnection, workspace: Workspace, manifest: Manifest
-) -> Iterator[tuple[str, Mapping[str, object], list[str]]]:
+) -> Iterator[tuple[str, frames.Columns, list[str]]]:
     """Each stored table's name, its columns, and the queries that read its parts."""
 
     def read(table: str, *folders: str | None, **constants: str | int) -> list[str]:
@@ -114,7 +114,7 @@ def _documents(database: duckdb.DuckDBPyConnection, workspace: Workspace, manife
     ]
 
 
-def _empty(database: duckdb.DuckDBPyConnection, schema: Mapping[str, object]) -> str:
+def _empty(database: duckdb.DuckDBPyConnection, schema: frames.Columns) -> str:
     relation = database.from_arrow(pl.DataFrame(schema=schema).to_arrow())
     columns = zip(relation.columns, relation.types, strict=True)
     return "SELECT " + ", ".join(f'NULL::{dtype} AS "{name}"' for name, dtype in columns) + " WHERE false"

@@ -23,7 +23,8 @@ def add_model(manifest: Manifest, model: Model) -> str:
         why = "the two were not scored on the same development set"
     elif model.dev_score > rival.dev_score:
         activate(manifest, model.model_id)
-        return f"{model.model_id} is now active: {model.dev_score:.4f} beats {rival.model_id}'s {rival.dev_score:.4f}."
+        why = f"{model.dev_score:.4f} beats {rival.model_id}'s {rival.dev_score:.4f}"
+        return f"{model.model_id} is now active: {why}."
     else:
         why = f"{model.dev_score:.4f} does not beat its {rival.dev_score:.4f}"
     return (

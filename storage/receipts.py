@@ -53,7 +53,7 @@ def draft_receipt(manifest: Manifest, ingest: Ingest) -> Receipt:
 
 
 def standing_receipt(manifest: Manifest, draft: Receipt) -> Receipt | None:
-    """The receipt of the same ingest, with today's stamp, if neither its files nor its results have changed."""
+    """The receipt of the same ingest, newly stamped, if neither its files nor its results have changed."""
     asked = {"kind", "paths", "name", "options", "content"}
     for receipt in manifest.receipts:
         same = receipt.model_dump(include=asked) == draft.model_dump(include=asked)
@@ -87,7 +87,7 @@ def drop_receipts(manifest: Manifest, kind: Kind) -> None:
 
 def file_digest(path: Path | str) -> str:
     with open(path, "rb") as file:  # noqa: PTH123
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def _states(manifest: Manifest, kind: Kind) -> dict[str, str]:
@@ -108,7 +108,7 @@ def _files(path: Path) -> Iterator[str]:
     """Paths as strings, which cost a tenth of Path objects in a folder of many small files."""
     if path.is_file():
         yield str(path.absolute())
-    seen = set()
+    seen: set[Path] = set()
     for folder, subfolders, names in os.walk(path.absolute(), followlinks=True):
         real = Path(folder).resolve()
         # Like the readers, pass over a workspace that lies among the files.

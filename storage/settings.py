@@ -20,7 +20,7 @@ TEMPLATE = """\
 # reader_group = ""          # a system group that may read the workspace; otherwise only its owner can
 # retention_hours = 24       # how long replaced files stay, for connections that are still open
 # workers = 0                # cores to use; 0 is all
-# shard_characters = 4000000 # text in one unit of work
+# shard_characters = 2000000 # text in one unit of work
 # device = "auto"            # or cpu, cuda
 # precision = "auto"         # or int8, bf16, fp16, fp32
 """
@@ -41,7 +41,7 @@ class Settings(_Section):
     reader_group: str = ""
     retention_hours: float = Field(24, ge=0)
     workers: int = Field(0, ge=0)
-    shard_characters: int = Field(4_000_000, gt=0, le=100_000_000)
+    shard_characters: int = Field(2_000_000, gt=0, le=100_000_000)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "int8", "bf16", "fp16", "fp32"] = "auto"
     annotate: AnnotationOptions = AnnotationOptions()

@@ -39,19 +39,20 @@ SHARD_OUTPUTS = {
     "tokens": {"tokens": _of_documents(frames.TOKENS)},
 }
 
-WORD_VECTORS = pl.Schema({"word": pl.String, "count": pl.Int64, "vector": pl.List(pl.Float32)})
+WORD_VECTORS = frames.schema({"word": pl.String, "count": pl.Int64, "vector": pl.List(pl.Float32)})
 
 _TIME = pl.Datetime("us")
 CATALOG = {
-    "runs": pl.Schema(
+    "runs": frames.schema(
         {
             "run_id": pl.Int64,
             "flow": pl.String,
             "status": pl.String,
             "started_at": _TIME,
             "finished_at": _TIME,
+            "documents_annotated": pl.Int64,
+            "error": pl.String,
         }
-        | {"documents_annotated": pl.Int64, "error": pl.String}
     ),
     "models": pl.Schema(
         dict.fromkeys(("model_id", "step", "language", "method", "dataset"), pl.String)

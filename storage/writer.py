@@ -99,7 +99,7 @@ def writing(root: Path | str, flow: str, *, create: bool = False) -> Iterator[Wr
 
 
 def ensure_published(workspace: Workspace) -> None:
-    """Publish the views again if they are missing, or if the workspace has moved, since they name its files."""
+    """Publish the views again if they are missing, or name the files of a workspace that has moved."""
     if (
         workspace.manifest().published_in not in (None, str(workspace.root))
         or not workspace.database.exists()

@@ -3,12 +3,22 @@
 Offsets are 0-based code points into the document's text, end exclusive.
 """
 
+from collections.abc import Mapping
+
 import polars as pl
+
+Columns = Mapping[str, pl.DataType | type[pl.DataType]]
+
+
+def schema(columns: Columns) -> pl.Schema:
+    """`pl.Schema`, typed so that a literal can mix plain and nested types."""
+    return pl.Schema(columns)
+
 
 SECTION = pl.Struct({"label": pl.String, "start_char": pl.Int32, "end_char": pl.Int32})
 
 # The source's other fields follow these columns.
-DOCUMENTS = pl.Schema(
+DOCUMENTS = schema(
     {
         "doc_id": pl.String,
         "text": pl.String,
@@ -21,14 +31,14 @@ DOCUMENTS = pl.Schema(
 
 # What a reader adds to each document: where it stood, and what decides between records of one id.
 # `version` is NULL unless the source revises its records; a `deleted` row has only an id.
-ORIGIN = pl.Schema({"_file": pl.String, "_place": pl.String, "_version": pl.Int32, "_deleted": pl.Boolean})
+ORIGIN = schema({"_file": pl.String, "_place": pl.String, "_version": pl.Int32, "_deleted": pl.Boolean})
 
-REJECTS = pl.Schema({"file": pl.String, "place": pl.String, "reason": pl.String})
+REJECTS = schema({"file": pl.String, "place": pl.String, "reason": pl.String})
 
 # A terminology is a folder with one Parquet file for each of these tables.
 TERMINOLOGY = {
     # `semantic_type` is the first of `semantic_types`.
-    "concepts": pl.Schema(
+    "concepts": schema(
         {
             "concept_id": pl.String,
             "name": pl.String,
@@ -38,7 +48,7 @@ TERMINOLOGY = {
         }
     ),
     # Every name, the preferred one included.
-    "names": pl.Schema(
+    "names": schema(
         {
             "concept_id": pl.String,
             "name": pl.String,
@@ -48,7 +58,7 @@ TERMINOLOGY = {
         }
     ),
     # `relation` says what `related_id` is to `concept_id`, such as `parent`; `detail` refines it.
-    "relations": pl.Schema(
+    "relations": schema(
         {
             "concept_id": pl.String,
             "relation": pl.String,
@@ -58,9 +68,9 @@ TERMINOLOGY = {
         }
     ),
     # The concept's codes in other vocabularies: `OMIM:613097` is source `OMIM`, code `613097`.
-    "codes": pl.Schema({"concept_id": pl.String, "source": pl.String, "code": pl.String}),
-    "retired": pl.Schema({"concept_id": pl.String, "replaced_by": pl.String}),
-    "semantic_types": pl.Schema(
+    "codes": schema({"concept_id": pl.String, "source": pl.String, "code": pl.String}),
+    "retired": schema({"concept_id": pl.String, "replaced_by": pl.String}),
+    "semantic_types": schema(
         {
             "type_id": pl.String,
             "name": pl.String,
@@ -72,13 +82,11 @@ TERMINOLOGY = {
 }
 
 # Texts that share a `source_id`, such as a PMID, always fall in the same split.
-LABELLED_TEXTS = pl.Schema(
-    {"doc_id": pl.String, "text": pl.String, "source_id": pl.String, "split": pl.String}
-)
+LABELLED_TEXTS = schema({"doc_id": pl.String, "text": pl.String, "source_id": pl.String, "split": pl.String})
 
 # A set gives its gold concepts by id, by name, or not at all. An empty list means "no concept fits";
 # NULL means that the set does not say.
-LABELS = pl.Schema(
+LABELS = schema(
     {
         "doc_id": pl.String,
         "start_char": pl.Int32,
@@ -93,10 +101,10 @@ LABELS = pl.Schema(
 # In the frames of annotation, `doc` is a row number in the batch of texts.
 _SPAN = {"doc": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32}
 
-TAGGED = pl.Schema(_SPAN | {"label": pl.String, "score": pl.Float32})
+TAGGED = schema(_SPAN | {"label": pl.String, "score": pl.Float32})
 
 # `score` is the link's, and `span_score` the tagger's, which is NULL where the dictionary found the span.
-MENTIONS = pl.Schema(
+MENTIONS = schema(
     _SPAN
     | {
         "text": pl.String,
@@ -111,11 +119,11 @@ MENTIONS = pl.Schema(
     }
 )
 
-CANDIDATES = pl.Schema(_SPAN | {"concept_id": pl.String, "concept_name": pl.String, "score": pl.Float32})
+CANDIDATES = schema(_SPAN | {"concept_id": pl.String, "concept_name": pl.String, "score": pl.Float32})
 
-ABBREVIATIONS = pl.Schema({"doc": pl.Int32, "short_form": pl.String, "long_form": pl.String})
+ABBREVIATIONS = schema({"doc": pl.Int32, "short_form": pl.String, "long_form": pl.String})
 
 # `position` counts a text's kept tokens from 0.
-TOKENS = pl.Schema(
+TOKENS = schema(
     {"doc": pl.Int32, "position": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32, "token": pl.String}
 )

@@ -29,7 +29,7 @@ def tag_spans(batch: TextBatch, taggers: Mapping[str, "Tagger"]) -> pl.DataFrame
 def outside_tagged(
     mentions: pl.DataFrame, spans: pl.DataFrame, index: NameIndex, *, types: Mapping[str, Sequence[str]]
 ) -> pl.DataFrame:
-    """The dictionary's mentions that overlap no tagged span, and may be of a type that no label stands for."""
+    """The dictionary's mentions that overlap no tagged span and may be of a type with no label."""
     decided = pl.lit(sorted({name for names in types.values() for name in names}), pl.List(pl.String))
     senses = mentions.select(*SPAN, concept="candidates").explode("concept")
     undecided = index.describe(senses, "semantic_types").filter(

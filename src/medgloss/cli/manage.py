@@ -71,8 +71,6 @@ def delete(
             raise MedglossError.unknown("dataset", dataset, writer.manifest.datasets)
         drop_receipts(writer.manifest, "labels")
     if terminology:
-        print(
-            f"Removed the terminology {terminology}. Its mentions stay until: {command(workspace, 'annotate')}"
-        )
+        print(f"Removed {terminology}. To drop its mentions: {command(workspace, 'annotate')}")
     if dataset:
         print(f"Removed the dataset {dataset}.")

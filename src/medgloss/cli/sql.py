@@ -39,7 +39,7 @@ def sql(
                 return
             if format == "table":
                 width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1_000_000
-                result.show(max_rows=_TABLE_ROWS, max_width=width)
+                result.show(max_rows=_TABLE_ROWS, max_width=width)  # type: ignore[operator]
             elif format == "csv":
                 writer = csv.writer(sys.stdout)
                 writer.writerow(map(_as_text, result.columns))

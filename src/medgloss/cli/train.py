@@ -102,7 +102,7 @@ def substitute(
     corpus: OneCorpus = None,
     workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
 ) -> None:
-    """Make a MeDAL-style labelled set from the documents, by replacing long forms with their abbreviations."""
+    """Make a MeDAL-style labelled set, by abbreviating the long forms in the documents."""
     Ingest("terminology", [inventory], None, TerminologyOptions()).check()
     chosen_corpora(Workspace(workspace).manifest(), corpus)
     from medgloss.flows import substitute as flows

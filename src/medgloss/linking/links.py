@@ -2,9 +2,11 @@
 
 import polars as pl
 
+from medgloss.frames import schema
+
 # `candidates` are the concepts that fit the string equally well. `concept` is the one to take when context
 # says nothing, or NULL. Both are row numbers in the index's concepts.
-LINKS = pl.Schema(
+LINKS = schema(
     {
         "query": pl.UInt32,
         "candidates": pl.List(pl.UInt32),

@@ -23,7 +23,8 @@ DEFINITIONS = pl.Schema(
 # A bracket's content, up to any remark after it, as in "(OR; 95% CI 1 to 2)". One inner pair is allowed.
 # The content is looked at and not consumed, since a bracket inside it may hold a definition too.
 _BRACKET = re.compile(
-    r"[(\[（]\s?(?=((?:[^()\[\]（）;；，,:=<>%]{1,120}+|,(?=\S)|\([^()]{1,12}\)){1,8}+)[)\]）;；，,:])"
+    r"[(\[（]\s?(?:(?:for|termed|called|abbreviated(?: as)?|hereafter|i\.e\.,?) )?"
+    r"(?=((?:[^()\[\]（）;；，,:=<>%]{1,120}+|,(?=\S)|\([^()]{1,12}\)){1,8}+)[)\]）;；，,:])"
 )
 _SHORT_FORM = re.compile(r"(?=.*[A-Za-zα-ωΑ-Ω])[^\W_][\w\-‐‑/.+&'’,() ]{0,14}")
 _NOT_SHORT_FORM = re.compile(

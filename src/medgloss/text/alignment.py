@@ -20,6 +20,8 @@ _NUMBERS = {
     for words in ("one two three four five six seven eight nine", "i ii iii iv v vi vii viii ix")
     for value, word in enumerate(words.split(), 1)
 }
+_HALVES = re.compile(r"([A-Z]+(?=[a-z])|[A-Z][a-z]+(?=-))-?(?!s$)([a-z]+|[A-Z])")
+_MARKED = re.compile(r"([A-Z][A-Za-z]+?)-?(?:\d|[Xx])")
 _GREEK = str.maketrans("αβγδκ", "abgdk")
 
 _INNER_LETTER = 0.4
@@ -28,6 +30,7 @@ _SKIPPED_WORD = 1.0
 _SKIPPED_SMALL_WORD = 0.15
 _SKIPPED_LAST_WORD = 1.2
 _REORDERED = 1.4
+_LOOSE_ALLOWANCE = 0.45
 _NEVER = 99.0
 
 
@@ -76,7 +79,22 @@ def _count_words(short_form: str, words: tuple[str, ...]) -> int:
     if len(letters) < 2:
         return 0
     cost, count = min(_in_order(letters, words), _reordered(letters, words))
-    return count if cost <= min(allowance, 4.0) else 0
+    return count if cost <= min(allowance, 4.0) else _count_loosely(short_form, words)
+
+
+def _count_loosely(short_form: str, words: tuple[str, ...]) -> int:
+    """Short forms that match all but exactly once their halves are swapped, or a last mark is dropped.
+
+    The first kind is "regulatory T (Treg)", and the second "Spodoptera frugiperda (Sf9)".
+    """
+    halves = _HALVES.fullmatch(short_form)
+    marked = _MARKED.fullmatch(short_form)
+    forms = ([halves[2] + halves[1]] if halves else []) + ([marked[1]] if marked else [])
+    cost, count = min((_in_order(form.lower(), words) for form in forms), default=(_NEVER, 0))
+    # A word such as "cells" may follow the swapped halves.
+    return (
+        count if cost <= _LOOSE_ALLOWANCE + _SKIPPED_LAST_WORD * (len(short_form) > 2 and bool(halves)) else 0
+    )
 
 
 def _in_order(letters: str, words: tuple[str, ...]) -> tuple[float, int]:

@@ -40,7 +40,7 @@ class Tokens:
 
     def where(self, condition: pl.Expr) -> NDArray[np.bool_]:
         """Whether each token meets a condition on WORD and GAP."""
-        return np.take(self.vocabulary.select(condition).to_series().to_numpy(), self.entry)
+        return np.asarray(self.vocabulary.select(condition).to_series().to_numpy().take(self.entry))
 
     def near(
         self, places: NDArray[np.intp], shift: int | NDArray[np.intp], condition: pl.Expr
@@ -54,7 +54,7 @@ class Tokens:
         return np.diff(self.doc, prepend=np.int32(-1)) != 0
 
     def inside_word(self) -> NDArray[np.bool_]:
-        """Whether a token continues the word before it, like the "2" of "T2DM". One longer than the tokens."""
+        """Whether each token continues a word, like the "2" of "T2DM", with one more for the end."""
         inside = np.zeros(len(self) + 1, dtype=np.bool_)
         inside[1:-1] = self.where(IS_ALPHANUMERIC)[:-1] & self.where(IS_ALPHANUMERIC & (GAP == ""))[1:]
         inside[:-1] &= ~self.opens_document()

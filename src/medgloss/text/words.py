@@ -14,7 +14,7 @@ umol van viz vol von wks www yrs"""
 
 
 def is_ordinary(word: pl.Expr) -> pl.Expr:
-    """Whether a word of up to six small letters is in WordNet, is inflected from it, or is common shorthand."""
+    """Whether a word of up to six small letters is in WordNet, inflected or not, or is common shorthand."""
     stems = (word.str.replace(ending, "") for ending in ("s$", "d$", "ed$"))
     return pl.any_horizontal(form.is_in(_short_words().implode()) for form in (word, *stems))
 

@@ -1,0 +1,46 @@
+"""`--profile standard` with the default tagger, beside `transformers.pipeline` with the same weights."""
+
+from pathlib import Path
+
+from benchmarks import workspaces as ws
+from benchmarks.dictionary import quality_row
+from benchmarks.engine import pipeline_rate
+from benchmarks.report import Row
+from medgloss.storage.workspace import Workspace
+
+WORK = "Annotate, `--profile standard`"
+N_DOCUMENTS = 1_500
+# The pipeline's rate settles within a few documents, and bf16 is very slow on a processor that lacks it.
+N_PEER_DOCUMENTS = {"fp32": 250, "bf16": 60}
+
+
+def run(data: Path, scratch: Path) -> list[Row]:
+    root = scratch / "workspace"
+    if not (Workspace(root).exists() and Workspace(root).manifest().models):
+        for split, parts in (("train", ("Training", "Development")), ("test", ("Test",))):
+            paths = [data / ws.BC5CDR.format(part) for part in parts]
+            ws.medgloss(root, "ingest", "labels", *paths, "--dataset", "bc5cdr", "--split", split)
+        ws.medgloss(root, "train", "tagger", "--dataset", "bc5cdr")
+    ws.ingest_abstracts(source := scratch / "abstracts", data)
+    sample = ws.query(source, f"SELECT doc_id, text FROM documents ORDER BY md5(doc_id) LIMIT {N_DOCUMENTS}")
+    sample.write_parquet(scratch / "sample.parquet")
+    ws.medgloss(root, "ingest", "corpus", scratch / "sample.parquet")
+    ws.medgloss(root, "ingest", "terminology", data / ws.MESH)
+    spans, links = ws.evaluate(root, "tagger"), ws.evaluate(root, "pipeline")
+
+    speed = ws.annotation_speed(root, "standard", passes=2)
+    rows = [Row(WORK, f"medgloss, {spans['computed_in']}", speed.rate, "documents/s", note=speed.note())]
+    folder = Path(ws.query(root, "SELECT path FROM models WHERE active AND step = 'tagger'").item())
+    lengths = sample["text"].str.len_chars()
+    for precision, count in N_PEER_DOCUMENTS.items():
+        # The rate is scaled to the whole sample's mean length, so that a lucky few documents favour nobody.
+        rate = pipeline_rate(folder, sample["text"][:count].to_list(), precision)
+        rate *= lengths[:count].mean() / lengths.mean()
+        rows.append(
+            Row(WORK, f"`transformers.pipeline`, {precision}", rate, "documents/s", speed.rate / rate)
+        )
+    return [
+        *rows,
+        quality_row("BC5CDR test, trained, span and label", "medgloss", spans),
+        quality_row("BC5CDR test, trained, span and id", "medgloss", links),
+    ]

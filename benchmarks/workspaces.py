@@ -1,0 +1,103 @@
+"""Workspaces for the benchmarks, made and timed through the command line and the flows."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import polars as pl
+
+MESH = "terminologies/mesh-disease-chemical.tsv"
+BC5CDR = "labelled/bc5cdr/CDR_{}Set.PubTator.txt"
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A process's wall time, and its peaks of resident and of private memory in MB."""
+
+    output: str
+    seconds: float
+    peak: float
+    private_peak: float
+
+
+@dataclass(frozen=True)
+class Speed:
+    rate: float
+    start_up: float
+    usage: Usage
+
+    def note(self) -> str:
+        return f"start-up {self.start_up:.1f} s; peak {self.usage.peak:,.0f} MB for all workers"
+
+
+def measured(*command: object) -> Usage:
+    started = time.perf_counter()
+    peaks = {"VmHWM": 0.0, "RssAnon": 0.0}
+    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+
+        def watch() -> None:
+            while not done.wait(0.05):
+                status = Path(f"/proc/{process.pid}/status").read_text()
+                for name, size in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
+                    peaks[name] = max(peaks[name], int(size) / 1024)
+
+        done, watcher = threading.Event(), threading.Thread(target=watch)
+        watcher.start()
+        output = process.stdout.read()
+        done.set()
+        watcher.join()
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Usage(output, time.perf_counter() - started, *peaks.values())
+
+
+def medgloss(workspace: Path, *words: object) -> Usage:
+    return measured(sys.executable, "-m", "medgloss", *words, "--workspace", workspace)
+
+
+def fresh(workspace: Path) -> Path:
+    shutil.rmtree(workspace, ignore_errors=True)
+    return workspace
+
+
+def ingest_abstracts(workspace: Path, data: Path) -> None:
+    medgloss(workspace, "ingest", "corpus", data / "abstracts", "--id-column", "pubmedID")
+
+
+def query(workspace: Path, sql: str) -> pl.DataFrame:
+    with duckdb.connect(workspace / "medgloss.duckdb", read_only=True) as database:
+        return database.sql(sql).pl()
+
+
+def evaluate(workspace: Path, *words: str) -> dict:
+    return json.loads(medgloss(workspace, "evaluate", *words, "--dataset", "bc5cdr", "--json").output)
+
+
+def annotation_speed(workspace: Path, profile: str, *, passes: int) -> Speed:
+    """Annotate every document so many times in one process, from stored texts to committed mentions.
+
+    The rate is the median of the passes after the first, which also loads the models. Start-up is the time
+    from launch to the end of the first pass, less a steady pass: imports, Prefect's server and the models.
+    """
+    launched = time.time()
+    usage = measured(sys.executable, "-m", "benchmarks.workspaces", workspace, profile, passes)
+    (first_end, _, _), *later = (json.loads(line) for line in usage.output.splitlines())
+    _, seconds, n_documents = sorted(later, key=lambda each: each[1])[len(later) // 2]
+    return Speed(n_documents / seconds, first_end - launched - seconds, usage)
+
+
+if __name__ == "__main__":
+    os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "ERROR"
+    from medgloss.flows.annotate import annotate
+
+    for _ in range(int(sys.argv[3])):
+        _, annotated = annotate(Path(sys.argv[1]), profile=sys.argv[2], force=True)
+        print(json.dumps([time.time(), annotated.seconds, annotated.n_documents]))
