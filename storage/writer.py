@@ -45,6 +45,8 @@ class Writer:
         workspace, manifest = self.workspace, self.manifest
         if manifest.reader_group != self._group:
             seal(workspace.store, self._group)
+            if workspace.settings_file.exists():
+                protect(workspace.settings_file, self._group)
             if manifest.owns_root:
                 protect(workspace.root, self._group)
             manifest.reader_group = self._group

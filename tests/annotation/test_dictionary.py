@@ -36,7 +36,7 @@ KINDS = {
     "a long document": "All is well. " * 5000 + "[Gout|gout].",
     "a definition is carried": "[Acute heart failure|ahf] ([AHF|ahf]) is grave. [AHF|ahf] recurs.",
     "a definition beats the terminology": "High flow (HF) oxygen was given. HF helped.",
-    "a definition settles a sense": "[Mitral stenosis|stenosis] ([MS|stenosis]), not [multiple sclerosis|ms].",
+    "a definition picks a sense": "[Mitral stenosis|stenosis] ([MS|stenosis]), not [multiple sclerosis|ms].",
     "the document settles a sense": "She has [multiple sclerosis|ms]. Her [MS|ms] is quiet.",
     "nothing settles a sense": "Her [MS|] is quiet.",
     "nothing": "",

@@ -190,7 +190,7 @@ def test_a_crash_keeps_finished_shards_and_shows_no_text(user, monkeypatch, pref
             shards, "TextBatch", lambda texts: int(texts[0]) if "asthma" in texts[0] else real(texts)
         )
         message = user.fails("run notes.csv --terminology terms.csv")
-    APILogHandler.flush()
+    APILogHandler().flush()
     kept = [
         httpx.post(f"{prefect_api}/{kind}/filter", json={"limit": 50, "sort": sort}).text
         for kind, sort in (("logs", "TIMESTAMP_DESC"), ("flow_runs", "START_TIME_DESC"))

@@ -104,7 +104,7 @@ def corpus(
 @app.command()
 @with_options(
     labelled.LabelOptions,
-    split="train, dev or test for all texts; random ignores the files' splits. By default, theirs, else 70/10/20.",
+    split="train, dev or test, or random to ignore the files' splits. By default theirs, else 70/10/20.",
     format=_formats(labelled.FORMATS),
     rename=("--rename", "OLD=NEW renames or merges a label, and *=NEW every other. Can be repeated."),
     drop=("--drop", "Leave out this label. Can be repeated."),

@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import sys
-from collections.abc import Iterator
+from itertools import chain
 from typing import Annotated, Any, Literal
 
 import duckdb
@@ -17,6 +17,7 @@ from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import ensure_published
 
 _TABLE_ROWS = 1_000
+_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False}
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 
 
@@ -31,33 +32,24 @@ def sql(
     opened = Workspace(workspace)
     ensure_published(opened)
     try:
-        with duckdb.connect(
-            opened.database, read_only=True, config={"autoinstall_known_extensions": False}
-        ) as database:
-            result = database.sql(query)
-            if result is None:
-                return
-            if format == "table":
+        with duckdb.connect(opened.database, read_only=True, config=_OFFLINE) as database:
+            if format != "table":
+                _write_rows(database.execute(query), format)
+            elif (result := database.sql(query)) is not None:
                 width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 1_000_000
-                result.show(max_rows=_TABLE_ROWS, max_width=width)  # type: ignore[operator]
-            elif format == "csv":
-                writer = csv.writer(sys.stdout)
-                writer.writerow(map(_as_text, result.columns))
-                writer.writerows(map(_as_text, row) for row in _rows(result))
-            else:
-                for row in _rows(result):
-                    print(
-                        json.dumps(
-                            dict(zip(result.columns, row, strict=True)), ensure_ascii=False, default=str
-                        )
-                    )
+                result.show(max_rows=_TABLE_ROWS, max_width=width)
     except duckdb.Error as error:
         raise MedglossError(str(error)) from None
 
 
-def _rows(result: duckdb.DuckDBPyRelation) -> Iterator[tuple[Any, ...]]:
-    while rows := result.fetchmany(10_000):
-        yield from rows
+def _write_rows(result: duckdb.DuckDBPyConnection, format: str) -> None:
+    columns = [name for name, *_ in result.description]
+    rows = chain.from_iterable(iter(lambda: result.fetchmany(10_000), []))
+    if format == "csv":
+        csv.writer(sys.stdout).writerows(map(_as_text, row) for row in chain([columns], rows))
+    else:
+        for row in rows:
+            print(json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False, default=str))
 
 
 def _as_text(value: Any) -> Any:

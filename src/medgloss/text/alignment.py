@@ -74,12 +74,14 @@ def _count_words(short_form: str, words: tuple[str, ...]) -> int:
     initials = "".join(word[0] for word in words[-len(letters) :])
     if initials == letters and words[-len(letters)] not in FUNCTION_WORDS:
         return len(letters)
-    # Capitals announce an abbreviation, where small letters may be any word in brackets.
-    allowance = 0.7 * len(letters) + 0.3 if sum(map(str.isupper, short_form)) else 0.35 * len(letters)
     if len(letters) < 2:
         return 0
-    cost, count = min(_in_order(letters, words), _reordered(letters, words))
-    return count if cost <= min(allowance, 4.0) else _count_loosely(short_form, words)
+    # Capitals announce an abbreviation, where small letters may be any word in brackets.
+    allowance = min(
+        0.7 * len(letters) + 0.3 if short_form != short_form.lower() else 0.35 * len(letters), 4.0
+    )
+    cost, count = min(_in_order(letters, words, allowance), _reordered(letters, words))
+    return count if cost <= allowance else _count_loosely(short_form, words)
 
 
 def _count_loosely(short_form: str, words: tuple[str, ...]) -> int:
@@ -90,14 +92,13 @@ def _count_loosely(short_form: str, words: tuple[str, ...]) -> int:
     halves = _HALVES.fullmatch(short_form)
     marked = _MARKED.fullmatch(short_form)
     forms = ([halves[2] + halves[1]] if halves else []) + ([marked[1]] if marked else [])
-    cost, count = min((_in_order(form.lower(), words) for form in forms), default=(_NEVER, 0))
     # A word such as "cells" may follow the swapped halves.
-    return (
-        count if cost <= _LOOSE_ALLOWANCE + _SKIPPED_LAST_WORD * (len(short_form) > 2 and bool(halves)) else 0
-    )
+    allowance = _LOOSE_ALLOWANCE + _SKIPPED_LAST_WORD * (len(short_form) > 2 and bool(halves))
+    cost, count = min((_in_order(form.lower(), words, allowance) for form in forms), default=(_NEVER, 0))
+    return count if cost <= allowance else 0
 
 
-def _in_order(letters: str, words: tuple[str, ...]) -> tuple[float, int]:
+def _in_order(letters: str, words: tuple[str, ...], allowance: float) -> tuple[float, int]:
     # Walking back from the bracket, `costs[n]` is the cheapest way to have the first n letters left over.
     costs = {len(letters): 0.0}
     best = (_NEVER, 0)
@@ -105,12 +106,14 @@ def _in_order(letters: str, words: tuple[str, ...]) -> tuple[float, int]:
         small = word in FUNCTION_WORDS or len(word) == 1 or word.isdigit()
         skip = _SKIPPED_LAST_WORD if count == 1 and not word.isdigit() else _SKIPPED_WORD
         skip = _SKIPPED_SMALL_WORD if small and count > 1 else skip
-        reached = {left: cost + skip for left, cost in costs.items() if cost + skip < min(best[0], 4.0)}
+        reached = {
+            left: cost + skip for left, cost in costs.items() if cost + skip <= min(best[0], allowance)
+        }
         for left, cost in costs.items():
             for rest, price in _draws(letters[:left], word):
                 if rest == 0 and (word not in FUNCTION_WORDS or (len(word) == 1 and word != "a")):
                     best = min(best, (cost + price, count))
-                elif rest and cost + price < reached.get(rest, _NEVER):
+                elif rest and cost + price <= reached.get(rest, allowance):
                     reached[rest] = cost + price
         if not (costs := reached):
             break
