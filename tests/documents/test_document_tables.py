@@ -4,6 +4,8 @@ import json
 from datetime import date, datetime
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
@@ -160,6 +162,12 @@ def test_typed_cells_become_text_ids_and_dates(read_content):
     for content in (workbook(rows), parquet(floats)):
         found = read_content(content, "notes").rows("doc_id", "patient_id", "date", "source_date")
         assert found == [("7", "12345678901", date(2024, 2, 1), datetime(2024, 2, 1, 9, 30))]
+
+
+def test_a_nul_in_a_columns_name(read_content):
+    out = io.BytesIO()
+    pq.write_table(pa.table({"id": [1], "text": ["Cough."], "\0ward": ["B"]}), out)
+    assert read_content(out.getvalue(), "a.parquet").rows("ward") == [("B",)]
 
 
 def test_another_sheet_is_reported(read_content):

@@ -60,7 +60,9 @@ def column_names(cells: Sequence[str]) -> list[str]:
     """Header cells as distinct names: a blank one is named for its position, and a repeat is numbered."""
     names: dict[str, None] = {}
     for position, cell in enumerate(cells, 1):
-        name = cell.strip().lstrip("\ufeff").encode("utf-8", "replace").decode() or f"column_{position}"
+        # Arrow ends a name at its first NUL.
+        plain = cell.replace("\0", "").strip().lstrip("\ufeff")
+        name = plain.encode("utf-8", "replace").decode() or f"column_{position}"
         while name in names:
             name = f"{name}_{position}"
         names[name] = None
