@@ -5,24 +5,23 @@ import polars as pl
 from medgloss import frames
 from medgloss.storage.staging import ID, Staging
 
-_ORDER = pl.col("order")
-
 
 def settle_repeats(keys: pl.DataFrame, staging: Staging) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The key that stands for each id, and a reject for each record that contradicts it.
 
-    A source that revises its records is followed: a deletion voids what came before it, and then the highest
-    version wins, the later of equals. Otherwise the fullest copy wins, the earlier of equals.
+    A source that revises its records is followed: a deletion voids earlier records up to its version, and
+    the highest version left wins, the later of equals. Otherwise the fullest copy wins, the first of equals.
     """
     is_repeated = pl.len().over(ID) > 1
     single, repeated = keys.filter(~is_repeated), keys.filter(is_repeated)
-    last_deletion = _ORDER.filter("deleted").max().over(ID).fill_null(0)
-    unversioned = pl.col("version").is_null()
+    deleted, version = pl.col("deleted"), pl.col("version")
+    deleted_up_to = pl.when(deleted).then(version.fill_null(2**31 - 1)).otherwise(-1).cum_max(reverse=True)
+    unversioned = version.is_null()
     ranked = (
-        repeated.filter(last_deletion <= _ORDER)
-        .filter(~pl.col("deleted") | (pl.len().over(ID) == 1))
+        repeated.filter(deleted | (version.fill_null(0) > deleted_up_to.over(ID)))
+        .filter(~deleted | deleted.all().over(ID))
         .sort("version", "order", descending=True, nulls_last=True)
-        .filter(unversioned | pl.struct(ID).is_first_distinct())
+        .filter((unversioned & ~deleted) | pl.struct(ID).is_first_distinct())
         .sort(~unversioned, "n_sections", "n_fields", "order", descending=[True, True, True, False])
     )
     winners = ranked.unique(ID, keep="first")

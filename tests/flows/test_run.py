@@ -124,7 +124,7 @@ def pubmed(*articles, deleted=()):
 @pytest.mark.parametrize("commands", [["run files"], ["run files/1.xml", "run files/2.xml"]])
 def test_pubmed_updates_revise_and_delete(user, commands):
     user.write("files/1.xml", pubmed((1, 1, "Gout."), (2, 1, "Gout."), (3, 2, "Gout.")))
-    user.write("files/2.xml", pubmed((1, 1, "Asthma."), (3, 1, "Asthma."), deleted=[2, 4]))
+    user.write("files/2.xml", pubmed((1, 1, "Asthma."), (3, 1, "Asthma."), deleted=[2, 3, 4]))
     for command in commands:
         user(f"{command} --terminology terms.csv")
     assert [(row[0], row[1], row[4]) for row in user.sql(MENTIONS)] == [
