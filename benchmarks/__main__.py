@@ -17,7 +17,7 @@ BENCHMARKS = (
     "preprocess",
     "umls_tables",
     "umls_index",
-    "senses_speed",
+    "senses",
 )
 
 
