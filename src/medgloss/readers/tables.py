@@ -16,7 +16,7 @@ from medgloss.readers.jsonl import json_text, read_json_table
 from medgloss.readers.sources import Source
 from medgloss.readers.workbooks import read_workbook
 
-__all__ = ["TableBatch", "as_text", "find_column", "read_table", "table_kind"]
+__all__ = ["TableBatch", "as_piped_text", "as_text", "find_column", "read_table", "table_kind"]
 
 _JSON_START = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*\]\s*$')
 _PARQUET_BATCH_ROWS = 4096
@@ -62,6 +62,18 @@ def as_text(column: pl.Series) -> pl.Series:
         return pl.Series(column.name, map(json_text, column.to_list()), pl.String)
     text = column.cast(pl.String)
     return text.str.strip_suffix(".0") if column.dtype.is_float() else text
+
+
+def as_piped_text(column: pl.Series, source: Source) -> pl.Series:
+    """Like `as_text`, for tables in which `|` joins a list's values."""
+    try:
+        if column.dtype == pl.List:
+            return column.cast(pl.List(pl.String)).list.join("|")
+        return as_text(column)
+    except pl.exceptions.PolarsError:
+        raise MedglossError(
+            f"{source.name}: the column {column.name} is not text or lists of text. Export it as text."
+        ) from None
 
 
 def _read_parquet(source: Source) -> Iterator[TableBatch]:

@@ -7,7 +7,7 @@ import polars as pl
 from medgloss.errors import MedglossError
 from medgloss.readers.batches import Reject
 from medgloss.readers.labels.files import LabelFile
-from medgloss.readers.tables import as_text, find_column, read_table, table_kind
+from medgloss.readers.tables import as_piped_text, find_column, read_table, table_kind
 
 # For each role, the names that its column may have, the likeliest first.
 Roles = Mapping[str, Sequence[str]]
@@ -36,21 +36,12 @@ def read_roles(
         )
     for batch in read_table(file.source, expected=_names(roles)):
         yield from (Reject(place, reason) for place, reason in batch.rejects.select("place", "reason").rows())
-        cells = pl.DataFrame({role: _as_text(batch.rows[column], file) for role, column in found.items()})
+        cells = pl.DataFrame(
+            {role: as_piped_text(batch.rows[column], file.source) for role, column in found.items()}
+        )
         cells = cells.with_columns(pl.lit("").alias(role) for role in roles if role not in found)
         yield from zip(batch.places, cells.fill_null("").iter_rows(named=True), strict=True)
 
 
 def _names(roles: Roles) -> list[str]:
     return [name for names in roles.values() for name in names]
-
-
-def _as_text(column: pl.Series, file: LabelFile) -> pl.Series:
-    try:
-        if column.dtype == pl.List:
-            return column.cast(pl.List(pl.String)).list.join("|")
-        return as_text(column)
-    except pl.exceptions.PolarsError:
-        raise MedglossError(
-            f"{file.source.name}: the column {column.name} is not text. Save it so."
-        ) from None

@@ -7,7 +7,7 @@ import polars as pl
 from medgloss.errors import MedglossError
 from medgloss.readers.delimited import find_layout
 from medgloss.readers.sources import Source
-from medgloss.readers.tables import as_text, find_column, read_table, table_kind
+from medgloss.readers.tables import as_piped_text, find_column, read_table, table_kind
 
 # Each field's possible headers, the likeliest first.
 Spellings = Mapping[str, Sequence[str]]
@@ -38,7 +38,7 @@ def read_fields(
                 f"{source.name}: has no {' or '.join(missing)} column among {describe(batch.rows.columns)}. "
                 "Rename a column in its header."
             )
-        texts = {field: _text(batch.rows[column], source) for field, column in columns.items()}
+        texts = {field: as_piped_text(batch.rows[column], source) for field, column in columns.items()}
         parts.append(pl.DataFrame({**texts, "place": batch.places}))
         rejects.append(batch.rejects)
     rows = pl.concat(parts).with_columns(tidy(pl.col(list(columns))).replace("", None))
@@ -93,14 +93,3 @@ def _locate(columns: Sequence[str], spellings: Spellings) -> dict[str, str]:
         if column := find_column([c for c in columns if c not in located.values()], *headers):
             located[field] = column
     return located
-
-
-def _text(column: pl.Series, source: Source) -> pl.Series:
-    try:
-        if column.dtype == pl.List:
-            return column.cast(pl.List(pl.String)).list.join("|")
-        return as_text(column)
-    except pl.exceptions.PolarsError:
-        raise MedglossError(
-            f"{source.name}: column {column.name} holds neither text nor lists of text. Export it as text."
-        ) from None

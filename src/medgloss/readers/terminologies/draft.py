@@ -13,12 +13,12 @@ PARTS = {
     # A concept's preferred name is its first of the lowest `rank`. `code` is the name's code in `source`.
     "names": pl.Schema(
         {
-            "concept_id": pl.String,
-            "name": pl.String,
-            "rank": pl.UInt32,
+            "concept_id": pl.String(),
+            "name": pl.String(),
+            "rank": pl.UInt32(),
             "language": pl.Categorical(),
             "source": pl.Categorical(),
-            "code": pl.String,
+            "code": pl.String(),
         }
     ),
     "types": pl.Schema({"concept_id": pl.String, "semantic_type": pl.String}),
@@ -27,7 +27,7 @@ PARTS = {
     "relations": frames.TERMINOLOGY["relations"],
     "codes": frames.TERMINOLOGY["codes"],
     "retired": frames.TERMINOLOGY["retired"],
-    "network": pl.Schema({**frames.TERMINOLOGY["semantic_types"], "group_id": pl.String}),
+    "network": pl.Schema({**frames.TERMINOLOGY["semantic_types"], "group_id": pl.String()}),
 }
 
 
