@@ -77,6 +77,7 @@ def tagger(
     type_embedding="A feature of rce.",
     relation_embedding="A feature of rce.",
     term_embedding="A feature of rce.",
+    passage_embedding="A feature of rce.",
 )
 def senses(dataset: DatasetFlag, options: SenseOptions, workspace: WorkspaceFlag = DEFAULT_WORKSPACE) -> None:
     """Train a model that picks the concept of an ambiguous term or abbreviation from its context."""
