@@ -69,4 +69,6 @@ def run(data: Path, scratch: Path) -> list[Row]:
 
 def quality_row(work: str, system: str, scores: dict) -> Row:
     note = f"precision {100 * scores['precision']:.1f}, recall {100 * scores['recall']:.1f}"
+    if "with_no_concept" in scores:
+        note += f"; {100 * scores['with_no_concept']['f1']:.1f} counting spans with no concept"
     return Row(work, system, 100 * scores["f1"], "F1", note=note)

@@ -1,6 +1,5 @@
 """Models and annotators, each loaded once in a process however many tasks ask for it."""
 
-import json
 import threading
 from collections.abc import Mapping
 from functools import lru_cache
@@ -8,7 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medgloss.annotation.annotator import Annotator
-from medgloss.linking.label_types import label_types
+from medgloss.linking.learnt import Learnt
+from medgloss.storage import tables
 from medgloss.storage.manifest import Model
 from medgloss.storage.plan import Recipe
 from medgloss.storage.terminologies import open_terminology
@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from medgloss.senses.model import SenseModel
     from medgloss.tagging.tagger import Tagger
 
-# In a tagger's folder: the gold concepts of each label, from which its types in any terminology follow.
-GOLD_IDS = "gold_ids.json"
+# In a tagger's folder: the gold links of its training split, which serve for any terminology.
+GOLD_LINKS = "gold_links"
 
 _lock = threading.RLock()
 
@@ -65,13 +65,13 @@ def _senses(folder: Path, transformer: bool, device: str, threads: int) -> "Sens
 def _annotator(root: Path, written_recipe: str) -> Annotator:
     workspace, recipe = Workspace(root), Recipe.model_validate_json(written_recipe)
     terminologies = [open_terminology(workspace, release) for release in recipe.terminologies]
-    gold_ids = {
-        language: json.loads((workspace.data / model.folder / GOLD_IDS).read_bytes())
+    gold = {
+        language: tables.scan(workspace.table(model.folder, GOLD_LINKS)).collect()
         for language, model in recipe.taggers.items()
     }
-    types = {
+    learnt = {
         each.name: {
-            language: label_types(ids, each, given=recipe.label_types) for language, ids in gold_ids.items()
+            language: Learnt.of(links, each, given=recipe.label_types) for language, links in gold.items()
         }
         for each in terminologies
     }
@@ -79,4 +79,4 @@ def _annotator(root: Path, written_recipe: str) -> Annotator:
         language: load_senses(workspace, model, transformer=recipe.senses_use_transformer)
         for language, model in recipe.senses.items()
     }
-    return Annotator(terminologies, recipe.options, types, senses)
+    return Annotator(terminologies, recipe.options, learnt, senses)

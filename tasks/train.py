@@ -1,11 +1,11 @@
 """Training models into new folders of the store. Each task gives the model and its training's report."""
 
-import json
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from medgloss.senses.options import SenseOptions
+from medgloss.storage import tables
 from medgloss.storage.datasets import read_training
 from medgloss.storage.manifest import Model
 from medgloss.storage.shards import scan_output
@@ -13,7 +13,7 @@ from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tasks.declare import task
-from medgloss.tasks.loading import GOLD_IDS
+from medgloss.tasks.loading import GOLD_LINKS
 from medgloss.word2vec.options import Word2VecOptions
 
 Training = tuple[Model, dict[str, Any]]
@@ -47,7 +47,7 @@ def fit_tagger(root: Path, dataset: str, options: TaggerOptions) -> Training:
     folder = workspace.new_folder("tagger")
     options = replace(options, device=workspace.settings.device_or(options.device))
     report = train_tagger(train.for_tagger(), dev.for_tagger(), options, folder)
-    (folder / GOLD_IDS).write_text(json.dumps(train.gold_ids()), encoding="utf-8")
+    tables.write(train.for_linking(), folder, GOLD_LINKS)
     model = Model(
         step="tagger",
         language=train.language(),

@@ -35,8 +35,8 @@ def test_mentions_need_their_concept(terminology):
     found = [(0, "hf"), (1, "gout"), (2, "pain"), (3, None), (4, "hf"), (5, None), (6, "ahf"), (7, "hf")]
     labels = spans("concept_ids", pl.List(pl.String), gold)
     scores = score_mentions(spans("concept_id", pl.String, found), labels, [terminology])
-    assert counts(scores) == (4, 7, 7)
-    assert counts(scores["linked"]) == (3, 5, 6)
+    assert counts(scores["with_no_concept"]) == (4, 7, 7)
+    assert counts(scores) == (3, 5, 6)
     assert counts(scores["spans"]) == (7, 8, 7)
     assert scores["n_concepts_not_in_terminology"] == 1
 

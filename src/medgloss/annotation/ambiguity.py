@@ -1,6 +1,5 @@
 """Choosing among the concepts that share a name."""
 
-from bisect import bisect_left
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -21,9 +20,7 @@ def with_trained_senses(
     """Add the senses that training saw for a name, unless a definition or a tagger's label narrows it."""
     mentions = with_text(mentions, texts)
     senses = model.spellings.senses(mentions["text"], glossary)
-    ids = index.concepts["concept_id"]
-    rows = pl.Series([bisect_left(ids, each, key=str) for each in senses["concept_id"]], dtype=pl.UInt32)
-    seen = senses.with_columns(seen=rows).group_by("text").agg("seen")
+    seen = senses.with_columns(seen=index.rows(senses["concept_id"])).group_by("text").agg("seen")
     is_open = pl.col("seen").is_not_null() & pl.col("label").is_null() & (pl.col("method") != "definition")
     widened = pl.when(is_open).then(pl.col("candidates").list.set_union("seen")).otherwise("candidates")
     return (

@@ -17,6 +17,7 @@ from medgloss.annotation.dictionary import dictionary_mentions
 from medgloss.annotation.options import AnnotationOptions
 from medgloss.annotation.tagged import link_spans, outside_tagged
 from medgloss.frames import ABBREVIATIONS, CANDIDATES, MENTIONS
+from medgloss.linking.learnt import Learnt
 from medgloss.terminology.terminology import Terminology
 from medgloss.terminology.terms import Terms, find_terms
 from medgloss.text.batch import TextBatch
@@ -25,9 +26,6 @@ from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
     from medgloss.senses.model import SenseModel
-
-# By terminology, then by the tagger's language, then by its label.
-LabelTypes = Mapping[str, Mapping[str, Mapping[str, Sequence[str]]]]
 
 
 @dataclass(frozen=True)
@@ -41,12 +39,13 @@ class Annotations:
 class Annotator:
     """Links text to each terminology on its own, so that loading one more takes no mention away.
 
-    `senses` has a model for each language that has one. One annotator can serve many threads.
+    `learnt` is by terminology and then by each tagger's language, and `senses` by language. One annotator can
+    serve many threads.
     """
 
     terminologies: Sequence[Terminology]
     options: AnnotationOptions = field(default_factory=AnnotationOptions)
-    label_types: LabelTypes = field(default_factory=dict)
+    learnt: Mapping[str, Mapping[str, Learnt]] = field(default_factory=dict)
     senses: Mapping[str, "SenseModel"] = field(default_factory=dict)
 
     def annotate(self, batch: TextBatch, tagged: pl.DataFrame | None = None) -> Annotations:
@@ -73,12 +72,10 @@ class Annotator:
         mentions = dictionary_mentions(batch, terms, index, ignored=self.options.ignored_names)
         mentions = mentions.with_columns(label=pl.lit(None, pl.String), span_score=pl.lit(None, pl.Float32))
         if tagged is not None:
-            for language, types in self.label_types[terminology.name].items():
+            for language, learnt in self.learnt[terminology.name].items():
                 spans = batch.in_language(tagged, language)
-                left = outside_tagged(batch.in_language(mentions, language), spans, index, types=types)
-                linked = link_spans(
-                    batch, spans, terminology, types=types, threshold=self.options.ngram_threshold
-                )
+                left = outside_tagged(batch.in_language(mentions, language), spans, index, types=learnt.types)
+                linked = link_spans(batch, spans, terminology, learnt, threshold=self.options.ngram_threshold)
                 mentions = pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
 
         for language, model in self.senses.items():

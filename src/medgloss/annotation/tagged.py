@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from medgloss.frames import TAGGED
+from medgloss.linking.learnt import Learnt, wording
 from medgloss.linking.links import LINK, LINKS, nearest_links
 from medgloss.terminology.index import NameIndex
 from medgloss.terminology.terminology import Terminology
@@ -15,6 +16,8 @@ from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
     from medgloss.tagging.tagger import Tagger
+
+_LEARNT_SCORE = pl.lit(0.9, pl.Float32)
 
 
 def tag_spans(batch: TextBatch, taggers: Mapping[str, "Tagger"]) -> pl.DataFrame:
@@ -41,18 +44,13 @@ def outside_tagged(
 
 
 def link_spans(
-    batch: TextBatch,
-    spans: pl.DataFrame,
-    terminology: Terminology,
-    *,
-    types: Mapping[str, Sequence[str]],
-    threshold: float,
+    batch: TextBatch, spans: pl.DataFrame, terminology: Terminology, learnt: Learnt, *, threshold: float
 ) -> pl.DataFrame:
-    """Link each span within its label's `types`: by exact name, then by character n-grams, or to nothing.
+    """Link each span within its label's types: by exact name, as in training, by n-grams, or to nothing.
 
     A short form that the document defines is linked as its long form.
     """
-    index = terminology.index
+    index, types = terminology.index, learnt.types
     spans = (
         with_text(spans, batch.strings)
         .join(batch.uses.drop("text"), on=SPAN, how="left")
@@ -67,15 +65,21 @@ def link_spans(
 
     exact = nearest_links(_within_types(index.lookup(queries["string"]), queries, index))
     rest = queries.join(exact, on="query", how="anti")
+    trained = rest.with_columns(wording=wording(pl.col("string"))).join(learnt.names, on=["label", "wording"])
+    trained = _within_types(trained.select("query", "concept", score=_LEARNT_SCORE), queries, index)
+    rest = rest.join(trained, on="query", how="anti")
     similar = terminology.ngrams.similar(rest["string"], at_least=threshold)
     similar = similar.with_columns(query=rest["query"].gather(similar["query"]))
     nearest = (
         _within_types(similar, queries, index)
         .sort("score", "concept", descending=[True, False])
         .unique("query", keep="first")
-        .with_columns(candidates=pl.concat_list("concept"), method=pl.lit("ngram"))
     )
-    links = pl.concat([exact, nearest.select(LINKS.names())]).join(queries, on="query")
+    single = (
+        found.with_columns(candidates=pl.concat_list("concept"), method=pl.lit(method)).select(LINKS.names())
+        for method, found in (("learnt", trained), ("ngram", nearest))
+    )
+    links = pl.concat([exact, *single]).join(queries, on="query")
     by_definition = pl.col("long_form").is_not_null() & pl.col("method").is_not_null()
     return (
         spans.rename({"score": "span_score"})

@@ -76,7 +76,9 @@ def _show(scores: dict[str, Any], *, as_json: bool) -> None:
         print(json.dumps(scores))
         return
     show_values(scores)
-    parts = scores.get("by_label") or {name: scores[name] for name in ("linked", "spans") if name in scores}
+    parts = scores.get("by_label") or {
+        name: scores[name] for name in ("with_no_concept", "spans") if name in scores
+    }
     if parts:
         print()
         show_records([{"": name, **values} for name, values in parts.items()])

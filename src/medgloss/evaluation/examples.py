@@ -8,6 +8,7 @@ import xxhash
 
 from medgloss.annotation.ambiguity import candidate_ids
 from medgloss.errors import MedglossError
+from medgloss.linking.learnt import gold_links
 from medgloss.neural.batches import chunk_by_size
 from medgloss.senses.instances import Examples
 from medgloss.tagging.examples import TaggedTexts
@@ -62,10 +63,12 @@ class Labelled:
         spans = self.labels.select(*SPAN, "label").unique(maintain_order=True)
         return TaggedTexts(texts.to_list(), split_sentences(texts).to_arrow(), spans.to_arrow())
 
-    def gold_ids(self) -> dict[str, list[str]]:
-        """The distinct gold concepts of each label."""
-        ids = pl.col("concept_ids").list.explode().drop_nulls().unique().sort()
-        return dict(self.labels.group_by("label").agg(ids).sort("label").rows())
+    def for_linking(self) -> pl.DataFrame:
+        doc = pl.col("doc")
+        return pl.concat(
+            gold_links(batch, self.labels.with_columns(doc - first).filter(doc >= 0, doc < len(batch.texts)))
+            for first, batch in self.batches()
+        )
 
     def for_senses(self, terminology: Terminology) -> Examples:
         """A gold concept that the terminology lacks keeps its id or name, and so counts as out of reach."""

@@ -22,10 +22,10 @@ def score_spans(spans: pl.DataFrame, labels: pl.DataFrame) -> dict[str, Any]:
 def score_mentions(
     mentions: pl.DataFrame, labels: pl.DataFrame, terminologies: Sequence[Terminology]
 ) -> dict[str, Any]:
-    """A mention is right if its start, end and concept are, where "no concept" is an answer like any other.
+    """A mention is right if its start, end and concept are. Spans with no concept are left out on both sides.
 
-    A gold span with several concepts counts once for each. One whose concepts the set does not state is left
-    out on both sides. `linked` leaves out "no concept" on both sides, and `spans` ignores the concepts.
+    A gold span with several concepts counts once for each, and one whose concepts the set does not state is
+    ignored. `with_no_concept` takes "no concept" as an answer like any other, and `spans` ignores concepts.
     """
     stated = labels.drop_nulls("concept_ids")
     if stated.is_empty():
@@ -45,8 +45,8 @@ def score_mentions(
         .select(*SPAN, given=pl.coalesce("given", "concept_id"))
     )
     return {
-        **score(predicted.rows(), gold.rows()).as_dict(),
-        "linked": score(predicted.drop_nulls().rows(), gold.drop_nulls().rows()).as_dict(),
+        **score(predicted.drop_nulls().rows(), gold.drop_nulls().rows()).as_dict(),
+        "with_no_concept": score(predicted.rows(), gold.rows()).as_dict(),
         "spans": score(mentions.select(SPAN).rows(), labels.select(SPAN).rows()).as_dict(),
         "n_concepts_not_in_terminology": gold["given"].drop_nulls().n_unique() - resolved["given"].n_unique(),
     }

@@ -1,5 +1,6 @@
 """The name index: sorted hashes in files that are mapped into memory, shared by workers and never loaded."""
 
+from bisect import bisect_left
 from enum import IntEnum
 from pathlib import Path
 
@@ -57,6 +58,13 @@ class NameIndex:
     def describe(self, found: pl.DataFrame, *columns: str) -> pl.DataFrame:
         """Add columns of `concepts` to a frame that has a `concept`, which may be NULL."""
         return found.hstack(pl.DataFrame(self.concepts.select(columns).take(found["concept"].to_arrow())))
+
+    def rows(self, concept_ids: pl.Series) -> pl.Series:
+        """The `concept` of each id, or NULL for one that is not here."""
+        ids = self.concepts["concept_id"]
+        found = {each: bisect_left(ids, each, key=str) for each in concept_ids.unique()}
+        rows = {each: row for each, row in found.items() if row < len(ids) and str(ids[row]) == each}
+        return pl.Series([rows.get(each) for each in concept_ids], dtype=pl.UInt32)
 
     def lookup(self, strings: pl.Series) -> pl.DataFrame:
         """The concepts that each whole string names, given that it is meant as a name. See `candidates`."""

@@ -1,0 +1,54 @@
+"""What a tagger's training set teaches about linking: each label's types, and names the terminology lacks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from medgloss.linking.label_types import label_types
+from medgloss.terminology.terminology import Terminology
+from medgloss.text.batch import TextBatch
+from medgloss.text.spans import SPAN
+from medgloss.text.spelling import is_acronym, letters_only
+
+# A wording stands for a concept if at least this share of its gold spans have that one alone.
+_AGREEMENT = 2 / 3
+
+
+def wording(string: pl.Expr) -> pl.Expr:
+    return pl.when(is_acronym(string)).then(string).otherwise(letters_only(string))
+
+
+def gold_links(batch: TextBatch, labels: pl.DataFrame) -> pl.DataFrame:
+    """Each gold span's `label`, `wording` and `concept_ids`. A defined short form is worded as its long form."""
+    return labels.join(batch.uses.drop("text"), on=SPAN, how="left", maintain_order="left").select(
+        "label", "concept_ids", wording=wording(pl.coalesce("long_form", "text"))
+    )
+
+
+@dataclass(frozen=True)
+class Learnt:
+    """For one terminology: each label's `types`, and the `concept` of each `label` and `wording` in `names`."""
+
+    types: Mapping[str, Sequence[str]]
+    names: pl.DataFrame
+
+    @classmethod
+    def of(
+        cls, gold: pl.DataFrame, terminology: Terminology, *, given: Mapping[str, Sequence[str]]
+    ) -> "Learnt":
+        """`gold` is from `gold_links`, and `given` has the types that a setting gives to labels."""
+        ids, name = pl.col("concept_ids"), ["label", "wording"]
+        gold_ids = gold.group_by("label").agg(ids.list.explode().drop_nulls().unique())
+        agreed = (
+            gold.drop_nulls("concept_ids")
+            .filter(pl.col("wording") != "", pl.len().over(*name, ids) >= _AGREEMENT * pl.len().over(name))
+            .filter(ids.list.len() == 1)
+            .select(*name, given=ids.list.first())
+            .unique()
+        )
+        names = agreed.join(terminology.resolve(agreed["given"]), on="given")
+        return cls(
+            label_types(dict(gold_ids.rows()), terminology, given=given),
+            names.select(*name, concept=terminology.index.rows(names["concept_id"])).drop_nulls(),
+        )
