@@ -42,11 +42,15 @@ def msh_wsd(data: Path, scratch: Path, *, every: int = 1) -> DataSet:
 
 def medal_style(data: Path, scratch: Path, *, max_examples: int, every: int = 1) -> DataSet:
     """The 300 commonest ambiguous abbreviations of ADAM, substituted into the abstracts and MSH WSD's texts."""
-    abstracts = pl.concat(pl.read_csv(path, infer_schema=False) for path in sorted(data.glob("abstracts/*.csv")))
+    abstracts = pl.concat(
+        pl.read_csv(path, infer_schema=False) for path in sorted(data.glob("abstracts/*.csv"))
+    )
     abstracts = abstracts.drop_nulls(["pubmedID", "abstract"]).select(
         doc_id="pubmedID", text=pl.concat_str("title", "abstract", separator=" ")
     )
-    others = read_labels([data / "senses/msh-wsd"], LabelOptions(), scratch).texts.select("text", doc_id="source_id")
+    others = read_labels([data / "senses/msh-wsd"], LabelOptions(), scratch).texts.select(
+        "text", doc_id="source_id"
+    )
     documents = pl.concat([abstracts, others], how="diagonal").unique("doc_id", keep="first")
     inventory = _terminology(data / "terminologies/sense-inventories/valid_adam.txt", scratch)
     options = SubstituteOptions(max_examples=max_examples)
@@ -58,7 +62,9 @@ def gladis_dev(data: Path, scratch: Path) -> tuple[Examples, Glossary]:
     labelled = read_labels([data / "senses/gladis/dev.json"], LabelOptions(), scratch)
     labels = labelled.labels.with_columns(gold=pl.col("concept_names").list.first().str.to_lowercase())
     offered = labels.group_by("label").agg(candidates=pl.col("gold").unique().sort())
-    labels = labels.join(offered.filter(pl.col("candidates").list.len() > 1), on="label", maintain_order="left")
+    labels = labels.join(
+        offered.filter(pl.col("candidates").list.len() > 1), on="label", maintain_order="left"
+    )
     table = scratch / "gladis.tsv"
     senses = labels.group_by(concept_id="gold").agg(synonyms=pl.col("label").unique().sort().str.join("|"))
     senses.with_columns(name="concept_id").write_csv(table, separator="\t")

@@ -28,7 +28,7 @@ _WINDOW_TOKENS = 24
 _OPENING_TOKENS = 80
 _LONGEST_NAME = 8
 
-# Each part's share of the likeness of two contexts, chosen on MSH WSD's training and development splits.
+# Each part's share of the likeness of two contexts.
 SHARES = {
     "passage": 1.0,
     "opening": 0.2,
@@ -65,8 +65,7 @@ class Centre:
 def lexical_clues(cases: Cases, lexicon: Lexicon) -> Clues:
     token_stems, docs = stems(cases.words), cases.table["doc"].to_numpy()
     case, first, last = (cases.occurrences[name].to_numpy() for name in ("case", "first", "last"))
-    passages, passage_of_token = passage_bags(cases.words, token_stems, len(cases.texts))
-    passage = passage_of_token[first[np.diff(case, prepend=-1) > 0]]
+    passages, passage = _passages(cases, token_stems)
     windows, neighbours = _surroundings(cases, token_stems)
     spellings = buckets(cases.words.tokens.vocabulary["word"].gather(cases.words.tokens.entry[first]))
     parts = {
@@ -101,6 +100,12 @@ def lexical_clues(cases: Cases, lexicon: Lexicon) -> Clues:
     return Clues(words, vectors, matches)
 
 
+def passage_topics(cases: Cases, lexicon: Lexicon) -> Array:
+    passages, passage = _passages(cases, stems(cases.words))
+    topics: Array = lexicon.topics_of(passages)[passage]
+    return topics
+
+
 def with_encoder(clues: Clues, cases: Cases, states: States, centre: Centre, recaller: Recaller) -> Clues:
     vectors = {"encoding": unit(states.mean - centre.mean), "term_encoding": unit(states.span - centre.span)}
     name = pl.col("name").fill_null("")
@@ -118,6 +123,14 @@ def with_encoder(clues: Clues, cases: Cases, states: States, centre: Centre, rec
         for part, rows in vectors.items():
             matches[f"{kind}_{part}"] = dots(rows, cases.pair_cases, recalled, cases.candidates.values)
     return Clues(clues.words, clues.vectors | vectors, clues.matches | matches)
+
+
+def _passages(cases: Cases, token_stems: Array) -> tuple[Bags, Array]:
+    """All passages, and the one in which each case's term first occurs."""
+    passages, of_token = passage_bags(cases.words, token_stems, len(cases.texts))
+    return passages, of_token[
+        cases.occurrences.filter(pl.col("case").is_first_distinct())["first"].to_numpy()
+    ]
 
 
 def _surroundings(cases: Cases, token_stems: Array) -> tuple[Bags, Bags]:

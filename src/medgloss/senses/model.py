@@ -26,7 +26,7 @@ from medgloss.senses.evidence import Evidence
 from medgloss.senses.instances import SCORES
 from medgloss.senses.lessons import UNSEEN, sense_rows
 from medgloss.senses.options import SenseOptions
-from medgloss.senses.rce import RceHead, TextHead, read_contexts
+from medgloss.senses.rce import RceHead, TextHead, context_features
 from medgloss.senses.spellings import Spellings
 
 # Takes cases and each pair's row among the trained senses, and gives each pair's logit.
@@ -122,13 +122,12 @@ def _open(
     folder: Path, options: SenseOptions, sharpness: float, load_encoder: EncoderLoader | None
 ) -> SenseModel:
     method = options.method
-    find_clues: Callable[[Cases], Clues] = partial(
-        lexical_clues, lexicon=stored.load_part(Lexicon, folder, "lexicon")
-    )
+    lexicon = stored.load_part(Lexicon, folder, "lexicon")
+    find_clues: Callable[[Cases], Clues] = partial(lexical_clues, lexicon=lexicon)
     chooser: Chooser | None = None
     if options.uses_transformer and load_encoder:
-        encoder = load_encoder(folder / stored.ENCODER, max_tokens=options.max_tokens)
-        recaller = Recaller(encoder, max_tokens=options.max_tokens)
+        encoder = load_encoder(folder / stored.ENCODER, max_tokens=options.context_tokens)
+        recaller = Recaller(encoder, max_tokens=options.context_tokens)
         if method == "combined":
             recaller.restore(folder / stored.CONCEPT_VECTORS)
             find_clues = partial(_all_clues, find_clues, stored.load_part(Centre, folder, "centre"), recaller)
@@ -138,7 +137,8 @@ def _open(
                 if method == "rce"
                 else stored.load_part(TextHead, folder, "head")
             )
-            chooser = partial(_ask_head, head, recaller, options)
+            read = partial(context_features, recaller=recaller, lexicon=lexicon, options=options)
+            chooser = partial(_ask_head, head, read)
     elif options.uses_transformer:
         method, sharpness = "lexical", 1.0
     elif method != "lexical":
@@ -161,7 +161,5 @@ def _all_clues(lexical: Callable[[Cases], Clues], centre: Centre, recaller: Reca
     return with_encoder(lexical(cases), cases, states, centre, recaller)
 
 
-def _ask_head(
-    head: RceHead | TextHead, recaller: Recaller, options: SenseOptions, cases: Cases, senses: Array
-) -> Array:
-    return head.logits(recaller.contexts(*read_contexts(cases, options)), cases.pair_cases, senses)
+def _ask_head(head: RceHead | TextHead, read: Callable[[Cases], Array], cases: Cases, senses: Array) -> Array:
+    return head.logits(read(cases), cases.pair_cases, senses)

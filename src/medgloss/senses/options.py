@@ -8,8 +8,8 @@ LINEAR_METHODS = ("concatenation", "mean", "weighted")
 METHODS = ("combined", "lexical", "rce", "text", "bilstm", *LINEAR_METHODS)
 TARGETS = ("type", "concept")
 
-_CONTEXT_TOKENS = {"combined": 64, "rce": 64, "text": 64}
-_EPOCHS = {"rce": 20, "text": 3, "bilstm": 2}
+_TRANSFORMER_METHODS = ("combined", "rce", "text")
+_EPOCHS = {"rce": 10, "text": 2, "bilstm": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,14 +17,14 @@ class SenseOptions:
     """How to train a sense model. A mention whose best score is below `threshold` gets no concept.
 
     `encoder`, `context_tokens` and `clean_text` apply to the methods with a transformer, and `dimensions` to
-    those with Word2Vec. `rce` and `text` `predict` the semantic type or the concept. The four switches after
-    it are the features of `rce`. With None, the method chooses `context_tokens` and `epochs`.
+    those with Word2Vec. `rce` and `text` `predict` the semantic type or the concept. The five switches after
+    it are the features of `rce`. With None, the method chooses `epochs`.
     """
 
     method: str = "combined"
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     threshold: float = 0.6
-    context_tokens: int | None = None
+    context_tokens: int = 64
     epochs: int | None = None
     dimensions: int = 200
     clean_text: bool = False
@@ -33,6 +33,7 @@ class SenseOptions:
     type_embedding: bool = True
     relation_embedding: bool = True
     term_embedding: bool = True
+    passage_embedding: bool = True
     seed: int = 0
     device: str = "auto"
 
@@ -50,7 +51,7 @@ class SenseOptions:
             dimensions=(1, 4096),
             seed=(0, 2**32 - 1),
         )
-        switches = (self.concept_embedding, self.type_embedding, self.relation_embedding, self.term_embedding)
+        switches = [value for name, value in vars(self).items() if name.endswith("_embedding")]
         if self.method != "rce" and not all(switches):
             raise MedglossError("Only --method rce has embeddings to switch off.")
         if self.method not in ("rce", "text") and (self.clean_text or self.predict != "type"):
@@ -58,11 +59,7 @@ class SenseOptions:
 
     @property
     def uses_transformer(self) -> bool:
-        return self.method in _CONTEXT_TOKENS
-
-    @property
-    def max_tokens(self) -> int:
-        return self.context_tokens or _CONTEXT_TOKENS[self.method]
+        return self.method in _TRANSFORMER_METHODS
 
     @property
     def n_epochs(self) -> int:

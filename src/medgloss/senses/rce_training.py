@@ -9,7 +9,7 @@ from scipy import sparse
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
-from medgloss.neural.encoder import Encoder, States
+from medgloss.neural.encoder import Encoder
 from medgloss.neural.ragged import Array
 from medgloss.neural.training import Schedule, fit
 from medgloss.senses.classes import Questions, sense_logits
@@ -18,15 +18,16 @@ from medgloss.senses.options import SenseOptions
 from medgloss.senses.rce import RceHead
 from medgloss.word2vec.vectors import UNKNOWN, WordVectors
 
-_HIDDEN_WIDTH = 1024
+_HIDDEN_WIDTH = 512
 _DROPOUT = 0.3
-_INPUT_DROPOUT = 0.2
+_INPUT_DROPOUT = 0.4
 _BATCH_EXAMPLES = 256
 _FEWEST_BATCHES = 16
-_LEARNING_RATE = 2e-3
+_LEARNING_RATE = 4e-3
 _WEIGHT_DECAY = 0.1
 _SMOOTHING = 0.1
-_SENSE_GAIN = 1.0
+# Louder sense features switch on different hidden units for different terms.
+_SENSE_GAIN = 2.0
 
 
 def sense_features(
@@ -77,17 +78,11 @@ class _Network(nn.Module):
 
 
 def train_rce(
-    splits: list[tuple[Questions, States]], features: Array, classes: Array, options: SenseOptions
+    splits: list[tuple[Questions, Array]], features: Array, classes: Array, options: SenseOptions
 ) -> RceHead:
     """`splits` holds the training and the development split. `features` and `classes` have a row for each sense."""
-
-    def joined(states: States) -> Array:
-        return np.hstack([states.cls, states.span] if options.term_embedding else [states.cls])
-
-    centre, spread = joined(splits[0][1]).mean(axis=0), joined(splits[0][1]).std(axis=0) + 1e-3
-    sides = [
-        (questions, torch.from_numpy((joined(states) - centre) / spread)) for questions, states in splits
-    ]
+    centre, spread = splits[0][1].mean(axis=0), splits[0][1].std(axis=0) + 1e-3
+    sides = [(questions, torch.from_numpy((contexts - centre) / spread)) for questions, contexts in splits]
     of_senses = _SENSE_GAIN * torch.from_numpy(
         (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-3)
     )

@@ -30,7 +30,7 @@ def train_text(
     if classes.max() == 0:
         raise MedglossError("All senses have the same semantic type, or none. Add --predict concept.")
     checkpoint = Checkpoint.find(options.encoder)
-    tokeniser = checkpoint.tokeniser(max_tokens=options.max_tokens)
+    tokeniser = checkpoint.tokeniser(max_tokens=options.context_tokens)
     torch.manual_seed(options.seed)
     # The fused attention's backward pass is slow on the CPU in bf16.
     body = checkpoint.torch_model(AutoModel, attn_implementation="eager")
@@ -80,7 +80,7 @@ def train_text(
 
 
 def _windows(questions: Questions, tokeniser: Tokeniser, options: SenseOptions) -> Ragged:
-    texts, starts, _ = excerpts(*read_contexts(questions.cases, options), max_tokens=options.max_tokens)
+    texts, starts, _ = excerpts(*read_contexts(questions.cases, options), max_tokens=options.context_tokens)
     pieces = tokeniser.split(texts)
     numbers = pieces.text_numbers
     return tokeniser.centre(

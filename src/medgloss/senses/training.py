@@ -24,7 +24,7 @@ from medgloss.senses.evidence import fit_evidence
 from medgloss.senses.instances import Examples, best_senses
 from medgloss.senses.model import EncoderLoader, SenseModel, open_model
 from medgloss.senses.options import SenseOptions
-from medgloss.senses.rce import read_contexts
+from medgloss.senses.rce import context_features
 from medgloss.text.tokens import with_text
 
 # At 0 all candidates would tie, and a small development split could erase the model's ranking.
@@ -108,7 +108,8 @@ def _write_settings(out: Path, options: SenseOptions, *, sharpness: float) -> No
 def _train_combined(course: Course, options: SenseOptions, out: Path, load_encoder: EncoderLoader) -> None:
     cases = course.two_views.cases
     recaller = Recaller(
-        load_encoder(out / stored.ENCODER, max_tokens=options.max_tokens), max_tokens=options.max_tokens
+        load_encoder(out / stored.ENCODER, max_tokens=options.context_tokens),
+        max_tokens=options.context_tokens,
     )
     states = recaller.contexts(cases.texts, cases.first_occurrences)
     centre = Centre(states.mean.mean(axis=0), states.span.mean(axis=0))
@@ -139,10 +140,10 @@ def _train_head(course: Course, options: SenseOptions, out: Path, load_encoder: 
         return
     from medgloss.senses.rce_training import sense_features, train_rce
 
-    encoder = load_encoder(out / stored.ENCODER, max_tokens=options.max_tokens)
+    encoder = load_encoder(out / stored.ENCODER, max_tokens=options.context_tokens)
     features = sense_features(described, encoder, partial(course.word_vectors, options.dimensions), options)
-    recaller = Recaller(encoder, max_tokens=options.max_tokens)
-    sides = [(each, recaller.contexts(*read_contexts(each.cases, options))) for each in (train, dev)]
+    recaller = Recaller(encoder, max_tokens=options.context_tokens)
+    sides = [(each, context_features(each.cases, recaller, course.lexicon, options)) for each in (train, dev)]
     stored.save_part(train_rce(sides, features, classes, options), out, "head")
 
 
