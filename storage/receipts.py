@@ -13,6 +13,8 @@ from medgloss.annotation.options import RULES_VERSION
 from medgloss.errors import MedglossError
 from medgloss.storage.manifest import Kind, Manifest, Receipt, digest
 
+_OWN = {"medgloss-store", "medgloss.duckdb", "medgloss.toml"}
+
 
 @dataclass(frozen=True)
 class Ingest:
@@ -113,7 +115,7 @@ def _files(path: Path) -> Iterator[str]:
         real = Path(folder).resolve()
         # Like the readers, pass over a workspace that lies among the files.
         passed_over = real in seen or (bool(seen) and "medgloss.toml" in names)
-        subfolders[:] = [] if passed_over else sorted(subfolders)
+        subfolders[:] = [] if passed_over else sorted(set(subfolders) - _OWN)
         if not passed_over:
-            yield from filter(os.path.isfile, (f"{folder}/{name}" for name in sorted(names)))
+            yield from filter(os.path.isfile, (f"{folder}/{name}" for name in sorted(set(names) - _OWN)))
         seen.add(real)

@@ -16,6 +16,13 @@ from medgloss.storage.settings import Settings, read_settings
 class Workspace:
     def __init__(self, root: Path | str) -> None:
         self.root = Path(root).expanduser().resolve()
+        if "?" in str(self.root) or self.root.is_file():
+            why = (
+                "it is a file"
+                if self.root.is_file()
+                else "DuckDB cannot write under a path with a question mark"
+            )
+            raise MedglossError(f"{self.root} cannot be a workspace: {why}. Name another with --workspace.")
         self.database = self.root / "medgloss.duckdb"
         self.settings_file = self.root / "medgloss.toml"
         self.store = self.root / "medgloss-store"

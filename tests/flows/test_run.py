@@ -235,6 +235,8 @@ def test_sql_keeps_text_as_text_and_changes_nothing(user):
     ("line", "cause"),
     [
         ("run absent.csv", "absent.csv: no such file"),
+        ("run terms.csv -w terms.csv", "it is a file"),
+        ("run terms.csv -w why?", "question mark"),
         ("annotate", "There is no workspace"),
         ("sql 'SELECT 1'", "There is no workspace"),
         ("ingest corpus terms.csv --format docx", "--format cannot be"),
@@ -254,3 +256,14 @@ def test_every_deployment_names_a_flow_that_takes_its_parameters():
         flow = load_flow_from_entrypoint(deployment["entrypoint"])
         assert flow.name == f"medgloss-{deployment['name']}"
         assert deployment["parameters"].keys() <= flow.parameters.properties.keys()
+
+
+@pytest.mark.parametrize("workspace", ["notes", "notes/inner", "it's [odd] * x=1"])
+def test_a_workspace_may_lie_anywhere_and_is_never_input(user, workspace):
+    user.write("notes/a.txt", "Gout.")
+    line = f'run notes --terminology terms.csv --workspace "{workspace}"'
+    assert "Rejected" not in user(line)
+    assert "Corpus notes: unchanged" in user(line)
+    assert user.sql("SELECT doc_id, concept_id FROM mentions JOIN documents USING (doc_id)", workspace) == [
+        ("a", "D1")
+    ]

@@ -80,3 +80,10 @@ def test_definitions_in_random_text_are_slices_of_it():
         assert texts[doc].startswith(short_form, short_start)
         assert texts[doc].startswith(long_form, long_start)
     assert all(texts[doc][start:end] == text for doc, start, end, text, _ in batch.uses.rows())
+
+
+def test_thousands_of_short_forms_with_one_first_token_each_find_their_own_uses():
+    text = " ".join(f"alpha{n} beta (A{n}B)" for n in range(1000, 6000)) + " A1234B"
+    uses = TextBatch(pl.Series([text])).uses.sort("start_char")
+    assert len(uses) == 5001
+    assert uses["long_form"][-1] == "alpha1234 beta"

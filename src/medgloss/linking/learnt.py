@@ -20,7 +20,7 @@ def wording(string: pl.Expr) -> pl.Expr:
 
 
 def gold_links(batch: TextBatch, labels: pl.DataFrame) -> pl.DataFrame:
-    """Each gold span's `label`, `wording` and `concept_ids`. A defined short form is worded as its long form."""
+    """Each gold span's `label`, `concept_ids` and `wording`, which for a short form is its long form."""
     return labels.join(batch.uses.drop("text"), on=SPAN, how="left", maintain_order="left").select(
         "label", "concept_ids", wording=wording(pl.coalesce("long_form", "text"))
     )
@@ -28,7 +28,7 @@ def gold_links(batch: TextBatch, labels: pl.DataFrame) -> pl.DataFrame:
 
 @dataclass(frozen=True)
 class Learnt:
-    """For one terminology: each label's `types`, and the `concept` of each `label` and `wording` in `names`."""
+    """For one terminology: each label's `types`, and in `names` a `concept` by `label` and `wording`."""
 
     types: Mapping[str, Sequence[str]]
     names: pl.DataFrame

@@ -79,21 +79,29 @@ def find_uses(texts: list[str], tokens: Tokens, definitions: pl.DataFrame) -> pl
         .unique(["doc", "form"], maintain_order=True)
     )
     parts = tokenize(forms["form"])
-    forms = forms.with_columns(word=parts.vocabulary["word"].gather(parts.entry[parts.opens_document()]))
+    # Many forms can share a first token, but few lengths, so each place is tried a bounded number of times.
+    shapes = forms.select(
+        "doc",
+        word=parts.vocabulary["word"].gather(parts.entry[parts.opens_document()]),
+        length=pl.col("form").str.len_chars().cast(pl.Int32),
+    ).unique()
 
     inside_word = tokens.inside_word()
-    at = np.flatnonzero(tokens.where(WORD.is_in(forms["word"].implode())) & ~inside_word[:-1])
-    uses = (
+    at = np.flatnonzero(tokens.where(WORD.is_in(shapes["word"].implode())) & ~inside_word[:-1])
+    places = (
         pl.DataFrame({"doc": tokens.doc[at], "start_char": tokens.start[at]})
         .with_columns(word=tokens.vocabulary["word"].gather(tokens.entry[at]))
-        .join(forms, on=["doc", "word"])
-        .with_columns(end_char=pl.col("start_char") + pl.col("form").str.len_chars().cast(pl.Int32))
+        .join(shapes, on=["doc", "word"])
+        .with_columns(end_char=pl.col("start_char") + pl.col("length"))
+    )
+    uses = (
+        with_text(places, texts)
+        .filter(pl.col("text").str.len_chars() == pl.col("length"))
+        .join(forms, left_on=["doc", "text"], right_on=["doc", "form"])
     )
     ends = zip(uses["doc"].to_list(), uses["end_char"].to_list(), strict=True)
     continues = pl.Series([texts[doc][end : end + 1] for doc, end in ends], dtype=pl.String)
-    uses = with_text(uses, texts).filter(
-        pl.col("text") == pl.col("form"), ~continues.str.contains(r"[\p{Latin}\p{Greek}\d]")
-    )
+    uses = uses.filter(~continues.str.contains(r"[\p{Latin}\p{Greek}\d]"))
     meanings = meanings.with_columns(
         since=pl.when(pl.struct("doc", "short_form").is_first_distinct()).then(0).otherwise("short_start")
     )
