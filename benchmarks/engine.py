@@ -5,7 +5,6 @@ It needs only torch, transformers, tokenizers, numpy and pyarrow on a GPU host:
     PYTHONPATH=src python -m benchmarks.engine TAGGER_FOLDER abstracts/ADHD.csv
 """
 
-import os
 import re
 import sys
 import time
@@ -26,13 +25,6 @@ _BATCH_SIZES = {"cpu": (1, 8), "cuda": (16, 64, 256)}
 _SENTENCE = re.compile(r"\S.*?(?:[.?!](?=\s+[A-Z])|\Z)", re.DOTALL)
 
 Work = Callable[[Sequence[str]], object]
-
-
-def run(data: Path, scratch: Path) -> list[Row]:
-    """The tagger is the folder that MEDGLOSS_TAGGER names, since training one takes half an hour."""
-    if "MEDGLOSS_TAGGER" not in os.environ:
-        raise SystemExit("Set MEDGLOSS_TAGGER to the folder of a tagger trained on BC5CDR.")
-    return compare(Path(os.environ["MEDGLOSS_TAGGER"]), read_abstracts(sorted(data.glob("abstracts/*.csv"))))
 
 
 def compare(folder: Path, texts: Sequence[str]) -> list[Row]:

@@ -93,13 +93,27 @@ def test_tagging_on_the_cpu_needs_neither_torch_nor_polars(trained):
     assert subprocess.check_output([sys.executable, "-c", code, trained[0]], text=True) == "2 set()\n"
 
 
-@pytest.mark.parametrize("architecture", ["distilbert", "mpnet", "roberta", "xlnet"])
-def test_other_architectures_learn(notes, tmp_path, architecture):
+@pytest.mark.parametrize(
+    ("architecture", "precision"),
+    [("distilbert", "fp32"), ("mpnet", "bf16"), ("roberta", "bf16"), ("xlnet", "fp32")],
+)
+def test_other_architectures_and_precisions_learn(notes, tmp_path, monkeypatch, architecture, precision):
+    monkeypatch.setattr("medgloss.neural.training.native_float", lambda device: precision)
     encoder = write_encoder(tmp_path / "encoder", notes[0].texts, architecture)
     options = TaggerOptions(encoder=str(encoder), epochs=15, learning_rate=5e-3)
     report = training.train_tagger(*notes, options, tmp_path / "tagger")
     assert report["f1"] > 0.7
     assert (report["int8_f1"] is None) == (architecture == "xlnet")
+
+
+def test_the_torch_path_needs_only_what_a_gpu_host_has(trained):
+    code = (
+        "import sys; sys.modules.update(dict.fromkeys(sys.argv[2:]))\n"
+        "from medgloss.tagging.tagger import Tagger\n"
+        "print(Tagger.load(sys.argv[1], precision='bf16').labels)"
+    )
+    absent = ["duckdb", "ml_dtypes", "onnx", "onnxruntime", "polars", "prefect", "scipy", "sklearn"]
+    assert "Drug" in subprocess.check_output([sys.executable, "-c", code, trained[0], *absent], text=True)
 
 
 def test_int8_is_used_only_once_it_is_shown_to_be_accurate(trained, notes, tmp_path, monkeypatch):

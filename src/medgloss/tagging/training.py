@@ -29,8 +29,9 @@ from medgloss.tagging.words import in_reading_order, split_words
 _MAX_TOKENS = 128
 _BATCH_TOKENS = 768
 _SWAPPED_SHARE = 0.25
-_THRESHOLD = 0.4
-_CONFIDENCE = 0.995
+_THRESHOLD = 0.5
+# On held-out text, exits at the training's confidence lose about 0.5 F1, and at the higher one none.
+_TRAINING_CONFIDENCE, _CONFIDENCE = 0.995, 0.999
 _HEAD_RATE = 1e-3
 # A small set gets more epochs, until it has this many steps.
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 4, 60, 1000
@@ -60,7 +61,7 @@ def train_tagger(train: TaggedTexts, dev: TaggedTexts, options: TaggerOptions, o
         int8_is_accurate=False,
     )
     torch.manual_seed(options.seed)
-    network = _new_network(checkpoint, settings)
+    network = _new_network(checkpoint, labels)
 
     def batches(rng: np.random.Generator) -> list[Batch]:
         ids, wanted = swap_mentions(
@@ -118,8 +119,8 @@ def _checked(folder: Path, settings: Settings, dev: TaggedTexts) -> dict[str, An
     }
 
 
-def _new_network(checkpoint: Checkpoint, settings: Settings) -> Network:
-    names = tag_names(settings.labels)
+def _new_network(checkpoint: Checkpoint, labels: list[str]) -> Network:
+    names = tag_names(labels)
     model = checkpoint.torch_model(
         AutoModelForTokenClassification,
         id2label=dict(enumerate(names)),
@@ -127,7 +128,7 @@ def _new_network(checkpoint: Checkpoint, settings: Settings) -> Network:
         ignore_mismatched_sizes=True,
     )
     model.get_input_embeddings().sparse = True
-    return make_network(model, checkpoint, settings.confidence)
+    return make_network(model, checkpoint, _TRAINING_CONFIDENCE)
 
 
 def _loss(network: Network, batch: Batch, device: torch.device) -> torch.Tensor:
