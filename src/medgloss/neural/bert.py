@@ -46,4 +46,5 @@ def distance_buckets(length: int) -> Array:
     """MPNet's bucket for each pair of tokens: on each side, 8 for the nearest and 8 that widen up to 128."""
     ahead = np.arange(length) - np.arange(length)[:, None]
     far = np.log(np.maximum(abs(ahead), 8).astype(np.float32) / 8) / math.log(128 / 8) * 8
-    return np.where(abs(ahead) < 8, abs(ahead), np.minimum(8 + far.astype(int), 15)) + 16 * (ahead > 0)
+    buckets = np.where(abs(ahead) < 8, abs(ahead), np.minimum(8 + far.astype(int), 15))
+    return np.where(ahead > 0, buckets + 16, buckets)

@@ -43,13 +43,16 @@ class Ragged:
 
 def firsts_of(lengths: Array) -> Array:
     """Where each of these lengths begins when they are laid end to end."""
-    return np.cumsum(lengths) - lengths
+    firsts: Array = np.cumsum(lengths) - lengths
+    return firsts
 
 
 def ranges(firsts: Array, lengths: Array) -> Array:
     """`arange(first, first + length)` for each pair, end to end."""
-    return np.repeat(firsts - firsts_of(lengths), lengths) + np.arange(lengths.sum())
+    places: Array = np.repeat(firsts - firsts_of(lengths), lengths) + np.arange(lengths.sum())
+    return places
 
 
 def round_up(lengths: Array, multiple: int) -> Array:
-    return -(-lengths // multiple) * multiple
+    rounded: Array = -(-lengths // multiple) * multiple
+    return rounded
