@@ -155,7 +155,7 @@ def fine_tuned(data: Path, scratch: Path) -> Iterator[Line]:
 
 def medal(data: Path, scratch: Path) -> Iterator[Line]:
     """The inventory has no semantic types, so the heads predict concepts."""
-    bench = Bench(medal_style(data, scratch, max_examples=20, every=15), scratch)
+    bench = Bench(medal_style(data, scratch, max_examples=20, every=20), scratch)
     for method in ("combined", "lexical", "bilstm", *LINEAR_METHODS):
         yield bench.line(method, method=method)
     yield from (bench.ablation(name, predict="concept") for name in ABLATIONS)
@@ -164,7 +164,7 @@ def medal(data: Path, scratch: Path) -> Iterator[Line]:
 
 def vectors(data: Path, scratch: Path) -> Iterator[Line]:
     bench = Bench(msh_wsd(data, scratch), scratch)
-    for dimensions in (200, 100):
+    for dimensions in (200, 50):
         for method in (*LINEAR_METHODS, "bilstm"):
             yield bench.line(f"{method}, {dimensions}", method=method, dimensions=dimensions)
 

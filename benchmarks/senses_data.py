@@ -41,7 +41,7 @@ def msh_wsd(data: Path, scratch: Path, *, every: int = 1) -> DataSet:
 
 
 def medal_style(data: Path, scratch: Path, *, max_examples: int, every: int = 1) -> DataSet:
-    """The 300 commonest ambiguous abbreviations of ADAM, substituted into the abstracts and MSH WSD's texts."""
+    """ADAM's 300 commonest ambiguous abbreviations, substituted into the abstracts and MSH WSD's texts."""
     abstracts = pl.concat(
         pl.read_csv(path, infer_schema=False) for path in sorted(data.glob("abstracts/*.csv"))
     )
@@ -58,7 +58,7 @@ def medal_style(data: Path, scratch: Path, *, max_examples: int, every: int = 1)
 
 
 def gladis_dev(data: Path, scratch: Path) -> tuple[Examples, Glossary]:
-    """The acronyms with two or more long forms in the file, which are their candidates and all that is known."""
+    """The acronyms with two or more long forms in the file, which are their candidates."""
     labelled = read_labels([data / "senses/gladis/dev.json"], LabelOptions(), scratch)
     labels = labelled.labels.with_columns(gold=pl.col("concept_names").list.first().str.to_lowercase())
     offered = labels.group_by("label").agg(candidates=pl.col("gold").unique().sort())

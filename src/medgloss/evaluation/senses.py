@@ -17,9 +17,9 @@ class SenseReport:
     """Scores of the top candidate, on every instance with a gold concept.
 
     `macro_accuracy` averages over terms, and the F1s over gold concepts. `coverage` is the share of instances
-    that reach the threshold, and `answered_accuracy` the accuracy on those. `calibration_error` is the mean gap
-    between score and accuracy. The `n_unreachable` instances lack their gold concept among their candidates,
-    and count as wrong; the `n_without_gold` are left out.
+    that reach the threshold, and `answered_accuracy` the accuracy on those. `calibration_error` is the mean
+    gap between score and accuracy. The `n_unreachable` instances lack their gold concept among their
+    candidates, and count as wrong; the `n_without_gold` are left out.
     """
 
     accuracy: float

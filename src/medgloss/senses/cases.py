@@ -21,10 +21,10 @@ MAX_OCCURRENCES = 8
 class Cases:
     """Cases, and all that a method may know about them.
 
-    `table` has each case's `doc`, `term` (the spelling that the term's forms share) and `loose` (the term as a
-    phrase). `occurrences` has
-    `case`, the `first` and `last` token, `start_char` and `end_char`, in order, and at least one row a case.
-    `candidates` holds rows of `concepts`, in the order of their ids. A case with one candidate is a *pair*.
+    `table` has each case's `doc`, `term` (the spelling that the term's forms share) and `loose` (the term as
+    a phrase). `occurrences` has `case`, the `first` and `last` token, `start_char` and `end_char`, in order,
+    and at least one row a case. `candidates` holds rows of `concepts`, in the order of their ids. A *pair* is
+    a case with one of its candidates.
     """
 
     texts: pl.Series
@@ -114,7 +114,7 @@ def gather_cases(texts: pl.Series, instances: pl.DataFrame, glossary: Glossary) 
 
 
 def _forms(forms: pl.Series) -> pl.DataFrame:
-    """Each form's term, and the phrase that finds it. Letter case counts in an acronym: "ALL" is not "all"."""
+    """Each form's term, and the phrase that finds it. Case counts in an acronym: "ALL" is not "all"."""
     words = Words.of(forms)
     exact, loose = (words.as_phrases(len(forms), key=key, among="is_word") for key in ("exact", "loose"))
     cased = is_acronym(pl.col("text"))

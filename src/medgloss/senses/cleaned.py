@@ -16,7 +16,7 @@ def cleaned_tokens(texts: pl.Series) -> pl.DataFrame:
 
 
 def sides(tokens: pl.DataFrame, spans: pl.DataFrame, width: int) -> tuple[Array, Array, Array, Array]:
-    """The rows of `tokens` beside each span, `width` at most: the left ones' first and end, then the right ones'."""
+    """Up to `width` rows of `tokens` on each side of each span: first and end on the left, then the right."""
 
     def keys(frame: pl.DataFrame, offset: str) -> Array:
         combined: Array = frame["doc"].to_numpy().astype(np.int64) << 32 | frame[offset].to_numpy()

@@ -45,7 +45,7 @@ class Glossary:
             .agg(names=pl.col("name").head(_MAX_NAMES))
         )
         links = (
-            self._relations.filter(asked, _ID != pl.col("related_id"))
+            self._relations.filter(asked, pl.col("related_id") != _ID)
             .select(_ID, "related_id", "relation", kind=pl.coalesce("detail", "relation"))
             .sort(pl.col("relation") != "parent", "related_id", "kind")
             .unique(["concept_id", "related_id"], keep="first", maintain_order=True)

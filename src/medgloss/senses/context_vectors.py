@@ -1,4 +1,4 @@
-"""Contexts as vectors made from Word2Vec's, and senses as the means of their examples' (Luo and Li 2019)."""
+"""Contexts as vectors made from Word2Vec's, and senses as the means of their examples'."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

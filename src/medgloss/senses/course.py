@@ -37,10 +37,10 @@ class Course:
         }
         if self._train.gold.is_empty():
             raise MedglossError(
-                "No training instance is a choice between senses. Of {n_instances:,}, {n_without_gold:,} have no "
-                "gold concept, {n_gold_missing:,} have one that the terminology lacks, and {n_unambiguous:,} "
-                "have a term with only one sense. Ingest the terminology or sense inventory that the labels "
-                "refer to, or label a second sense.".format_map(self.counts)
+                "No training instance is a choice between senses. Of {n_instances:,}, {n_without_gold:,} "
+                "have no gold concept, {n_gold_missing:,} have one that the terminology lacks, and "
+                "{n_unambiguous:,} have a term with only one sense. Ingest the terminology or sense "
+                "inventory that the labels refer to, or label a second sense.".format_map(self.counts)
             )
         self._word_vectors: dict[int, WordVectors] = {}
 

@@ -1,7 +1,7 @@
 """Weighing clues and examples: the methods `lexical` and `combined`.
 
-Two sets of weights answer two questions. The *open* ones rank any candidates, from the terminology and from how
-typical the context is of a trained sense. The *closed* ones choose among a term's trained senses.
+There are two sets of weights. The *open* ones rank any candidates, from the terminology and from how typical
+the context is of a trained sense. The *closed* ones choose among a term's trained senses.
 """
 
 from dataclasses import dataclass

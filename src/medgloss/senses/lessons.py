@@ -53,7 +53,7 @@ def sense_rows(senses: pl.DataFrame, cases: Cases) -> Array:
 
 @dataclass(frozen=True)
 class Lessons:
-    """Examples, each in one or more views: `views[v, e]` is a case, and `answers[e]` a place among its candidates."""
+    """Examples in one or more views: `views[v, e]` is a case, and `answers[e]` one of its candidates."""
 
     cases: Cases
     views: Array

@@ -1,6 +1,6 @@
 """The heads of `rce` (recalled concept embeddings) and of its text-only baseline.
 
-Both predict a class, which is a semantic type or the concept itself, and a candidate has its class's probability.
+Both predict a class, a semantic type or the concept itself, and a candidate has its class's probability.
 """
 
 from dataclasses import dataclass

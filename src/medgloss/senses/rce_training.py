@@ -19,15 +19,17 @@ from medgloss.senses.rce import RceHead
 from medgloss.word2vec.vectors import UNKNOWN, WordVectors
 
 _HIDDEN_WIDTH = 512
-_DROPOUT = 0.3
+_DROPOUT = 0.1
 _INPUT_DROPOUT = 0.4
 _BATCH_EXAMPLES = 256
 _FEWEST_BATCHES = 16
-_LEARNING_RATE = 4e-3
+_LEARNING_RATE = 1.5e-3
 _WEIGHT_DECAY = 0.1
 _SMOOTHING = 0.1
 # Louder sense features switch on different hidden units for different terms.
-_SENSE_GAIN = 2.0
+_SENSE_GAIN = 4.0
+# The encoder's states have three times the columns of the topics, and would drown them.
+_TOPIC_GAIN = 2.5
 
 
 def sense_features(
@@ -78,10 +80,16 @@ class _Network(nn.Module):
 
 
 def train_rce(
-    splits: list[tuple[Questions, Array]], features: Array, classes: Array, options: SenseOptions
+    splits: list[tuple[Questions, Array]],
+    features: Array,
+    classes: Array,
+    options: SenseOptions,
+    *,
+    encoder_width: int,
 ) -> RceHead:
-    """`splits` holds the training and the development split. `features` and `classes` have a row for each sense."""
+    """`splits` holds train and dev, with their contexts. `features` and `classes` have a row a sense."""
     centre, spread = splits[0][1].mean(axis=0), splits[0][1].std(axis=0) + 1e-3
+    spread[encoder_width * (1 + options.term_embedding) :] /= _TOPIC_GAIN
     sides = [(questions, torch.from_numpy((contexts - centre) / spread)) for questions, contexts in splits]
     of_senses = _SENSE_GAIN * torch.from_numpy(
         (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-3)

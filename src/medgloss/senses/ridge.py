@@ -67,7 +67,7 @@ def _between(senses: Array, bounds: Array) -> list[Array]:
 
 
 def _fit_term(words: Bags, dense: Array, targets: Array) -> tuple[Ridge, Array]:
-    """Fit to the mean of each example's views, which are stacked, and score each view with its example left out."""
+    """Fit to the mean of each example's stacked views, and score each view with its example left out."""
     n, n_senses = targets.shape
     n_views = words.shape[0] // n
     used, columns = np.unique(words.indices, return_inverse=True)

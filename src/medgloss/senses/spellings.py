@@ -1,4 +1,4 @@
-"""The senses that training saw for each spelling. A labelled set knows uses that a terminology does not list."""
+"""The senses that training saw for each spelling. A terminology may not list them all."""
 
 from dataclasses import dataclass, replace
 
@@ -24,7 +24,7 @@ class Spellings:
         return cls(table.drop_nulls().unique().sort(pl.all()))
 
     def senses(self, forms: pl.Series, glossary: Glossary) -> pl.DataFrame:
-        """A row for each distinct form, `text`, and each `concept_id` seen for it that the terminology has."""
+        """Each distinct form, `text`, with each `concept_id` seen for it that the terminology has."""
         found = _spelt(forms.unique()).join(self.table, on="spelling").select("text", "concept_id")
         return found.filter(glossary.describe(found["concept_id"])["name"].is_not_null())
 

@@ -1,4 +1,4 @@
-"""A labelled set made as MeDAL was (Wen et al. 2020): a long form gives way to its abbreviation, and is the label."""
+"""A labelled set made as MeDAL was: a long form gives way to its abbreviation, and becomes the label."""
 
 from collections.abc import Iterable, Iterator
 
@@ -76,7 +76,7 @@ def _long_forms(names: pl.DataFrame) -> pl.DataFrame:
     """Each ambiguous abbreviation, `short`, with each long form of its concepts, as a `term` and a phrase."""
     shorts = names.filter(is_acronym(_NAME), ~_NAME.str.contains(r"\s")).unique(["concept_id", "name"])
     # Of "CS" and "Cs", the spelling that has more senses stands for both.
-    shorts = shorts.with_columns(term_keys(shorts["name"])).filter(_NAME == _NAME.mode().min().over("term"))
+    shorts = shorts.with_columns(term_keys(shorts["name"])).filter(_NAME.eq(_NAME.mode().min().over("term")))
     longs = names.filter(
         ~is_acronym(_NAME), pl.col("preferred") | (_NAME.str.len_chars() >= _SHORTEST_SYNONYM)
     )
@@ -94,7 +94,7 @@ def _long_forms(names: pl.DataFrame) -> pl.DataFrame:
     if rows.is_empty():
         raise MedglossError(
             "The inventory has no abbreviation with two or more long forms. Give a table with the columns "
-            "short_form and long_form and a row for each sense, or a terminology with abbreviations as synonyms."
+            "short_form and long_form and a row for each sense, or a terminology whose synonyms include them."
         )
     return rows.select(*_SENSE, "term", "key", "n_words")
 
@@ -131,7 +131,7 @@ def _find(documents: pl.DataFrame, long_forms: pl.DataFrame, seed: int) -> pl.Da
 
 
 def _sample(parts: list[pl.DataFrame], options: SubstituteOptions) -> pl.DataFrame:
-    """Each sense's distinct texts of lowest `lot`. Its first row's `weight` counts all that it was found in."""
+    """Each sense's distinct texts of lowest `lot`. Its first row's `weight` counts all that were found."""
     turn = pl.int_range(pl.len()).over(_SENSE)
     rows = (
         pl.concat(parts)

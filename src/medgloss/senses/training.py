@@ -93,7 +93,7 @@ def train_method(
 
 
 def _copy_encoder(checkpoint: Checkpoint, folder: Path) -> None:
-    """A model holds its encoder, so that it gives the same results offline, and after the original changes."""
+    """A model holds its encoder, so that it works offline and after the original changes."""
     folder.mkdir(exist_ok=True)
     for path in checkpoint.folder.iterdir():
         if path.suffix in (".json", ".safetensors", ".txt", ".model"):
@@ -132,7 +132,7 @@ def _train_head(course: Course, options: SenseOptions, out: Path, load_encoder: 
             "second sense, or choose --method combined, which also reads the terminology."
         )
     # With nothing to ask in the development split, the training split chooses the epoch.
-    dev = course.dev_lessons and Questions.of(course.dev_lessons, senses) or train
+    dev = (course.dev_lessons and Questions.of(course.dev_lessons, senses)) or train
     if options.method == "text":
         from medgloss.senses.text_training import train_text
 
@@ -144,7 +144,8 @@ def _train_head(course: Course, options: SenseOptions, out: Path, load_encoder: 
     features = sense_features(described, encoder, partial(course.word_vectors, options.dimensions), options)
     recaller = Recaller(encoder, max_tokens=options.context_tokens)
     sides = [(each, context_features(each.cases, recaller, course.lexicon, options)) for each in (train, dev)]
-    stored.save_part(train_rce(sides, features, classes, options), out, "head")
+    head = train_rce(sides, features, classes, options, encoder_width=encoder.width)
+    stored.save_part(head, out, "head")
 
 
 def _train_sense_vectors(course: Course, options: SenseOptions, out: Path) -> None:
@@ -159,7 +160,7 @@ def _train_sense_vectors(course: Course, options: SenseOptions, out: Path) -> No
 
 
 def _calibrate(model: SenseModel, dev: Examples, glossary: Glossary) -> tuple[float, float | None]:
-    """The sharpness that fits the instances whose candidates are all trained senses, and the accuracy on all."""
+    """The sharpness that fits the instances with only trained senses, and the accuracy on all."""
     gold = dev.gold.cast(pl.String)
     if gold.null_count() == len(gold):
         return 1.0, None
