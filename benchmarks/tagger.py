@@ -9,9 +9,7 @@ from benchmarks.report import Row
 from medgloss.storage.workspace import Workspace
 
 WORK = "Annotate, `--profile standard`"
-N_DOCUMENTS = 1_500
-# The pipeline's rate settles within a few documents, and bf16 is very slow on a processor that lacks it.
-N_PEER_DOCUMENTS = {"fp32": 250, "bf16": 60}
+N_DOCUMENTS = 1_000
 
 
 def run(data: Path, scratch: Path) -> list[Row]:
@@ -31,11 +29,8 @@ def run(data: Path, scratch: Path) -> list[Row]:
     speed = ws.annotation_speed(root, "standard", passes=2)
     rows = [Row(WORK, f"medgloss, {spans['computed_in']}", speed.rate, "documents/s", note=speed.note())]
     folder = Path(ws.query(root, "SELECT path FROM models WHERE active AND step = 'tagger'").item())
-    lengths = sample["text"].str.len_chars()
-    for precision, count in N_PEER_DOCUMENTS.items():
-        # The rate is scaled to the whole sample's mean length, so that a lucky few documents favour nobody.
-        rate = pipeline_rate(folder, sample["text"][:count].to_list(), precision)
-        rate *= lengths[:count].mean() / lengths.mean()
+    for precision in ("fp32", "bf16"):
+        rate = pipeline_rate(folder, sample["text"].to_list(), precision)
         rows.append(
             Row(WORK, f"`transformers.pipeline`, {precision}", rate, "documents/s", speed.rate / rate)
         )
