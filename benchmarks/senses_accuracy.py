@@ -146,8 +146,8 @@ def rce(data: Path, scratch: Path) -> Iterator[Line]:
 
 
 def fine_tuned(data: Path, scratch: Path) -> Iterator[Line]:
-    """The rows that cannot share the frozen encoder's states, on every 20th term."""
-    bench = Bench(msh_wsd(data, scratch, every=20), scratch)
+    """The rows that cannot share the frozen encoder's states, on every 50th term."""
+    bench = Bench(msh_wsd(data, scratch, every=50), scratch)
     yield bench.line("text only, fine-tuned", method="text")
     yield bench.ablation("all features")
     yield bench.ablation("all features", clean_text=True)

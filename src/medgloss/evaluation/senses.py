@@ -63,8 +63,8 @@ def score_senses(terms: pl.Series, gold: pl.Series, scores: pl.DataFrame, *, thr
         n_instances=pl.len(), n_senses=pl.col("gold").n_unique(), accuracy=right.mean()
     )
     confusions = rows.filter(~right).group_by("term", "gold", "predicted").agg(count=pl.len())
-    keys = (rows.select("instance", side).drop_nulls().iter_rows() for side in ("predicted", "gold"))
-    senses = [each for each in score_by_label(*keys, lambda key: str(key[1])).values() if each.n_gold]
+    found, wanted = (rows.select("instance", side).drop_nulls().iter_rows() for side in ("predicted", "gold"))
+    senses = [each for each in score_by_label(found, wanted, lambda key: str(key[1])).values() if each.n_gold]
     bins = (
         rows.drop_nulls("score")
         .group_by((pl.col("score") * _CALIBRATION_BINS).ceil())

@@ -86,7 +86,8 @@ def train_bilstm(tokens: pl.DataFrame, vectors: WordVectors, options: SenseOptio
         contexts, wanted = network(words).flatten(0, 1), words[:, 1:-1].flatten()
         right = (contexts * targets(wanted.clamp(min=0))).sum(-1)
         wrong = contexts @ targets(torch.from_numpy(batch[1]).to(device)).T
-        return ((torch.logaddexp(wrong.logsumexp(-1), right) - right) * (wanted != UNKNOWN)).mean()
+        losses: Tensor = (torch.logaddexp(wrong.logsumexp(-1), right) - right) * (wanted != UNKNOWN)
+        return losses.mean()
 
     schedule = Schedule(
         epochs=options.n_epochs, learning_rate=_LEARNING_RATE, seed=options.seed, device=options.device

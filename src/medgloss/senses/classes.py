@@ -48,7 +48,8 @@ class Questions:
         """These examples' senses as a matrix, the mask of its real places, and each answer's place."""
         senses, mask = self.rivals.padded(self.of_examples[examples], multiple=1, fill=UNSEEN)
         places = (senses == self.answers[examples, None]).argmax(axis=1)
-        return tuple(torch.from_numpy(each).to(device) for each in (senses, mask, places))  # type: ignore[return-value]
+        rivals, real, answers = (torch.from_numpy(each).to(device) for each in (senses, mask, places))
+        return rivals, real, answers
 
 
 def sense_logits(of_classes: Tensor, scores: Tensor, classes: Tensor, mask: Tensor) -> Tensor:

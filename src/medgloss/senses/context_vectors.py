@@ -89,4 +89,5 @@ class SenseVectors:
         for run, rows in representation.of(cases):
             pairs = cases.candidates.places(np.arange(run.start, run.stop))
             cosines.append(dots(rows, cases.pair_cases[pairs] - run.start, self.matrix, senses[pairs]))
-        return _COSINE_SCALE * np.concatenate(cosines)
+        logits: Array = _COSINE_SCALE * np.concatenate(cosines)
+        return logits

@@ -6,7 +6,7 @@ import polars as pl
 
 # `doc` is a row number of the texts that come with the frame.
 INSTANCES = pl.Schema(
-    {"doc": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32, "candidates": pl.List(pl.String)}
+    {"doc": pl.Int32(), "start_char": pl.Int32(), "end_char": pl.Int32(), "candidates": pl.List(pl.String)}
 )
 
 SCORES = pl.Schema({"instance": pl.Int32, "concept_id": pl.String, "score": pl.Float64})

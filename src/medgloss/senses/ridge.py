@@ -39,7 +39,7 @@ def fit_ridge(clues: Clues, lessons: Lessons) -> tuple[Ridge, Array]:
     views, examples = np.divmod(groups, len(gold))
     bounds = np.flatnonzero(np.append(lessons.senses["term"].is_first_distinct(), True))
     held_out, parts = np.zeros(len(pairs), np.float32), []
-    runs = zip(pairwise(bounds), _between(gold, bounds), _between(senses, bounds), strict=True)
+    runs = zip(pairwise(bounds.tolist()), _between(gold, bounds), _between(senses, bounds), strict=True)
     with progress("Fitting terms", total=len(bounds) - 1, unit="terms") as advance:
         for (first, end), own, choices in runs:
             targets = np.eye(end - first)[gold[own] - first] - 1 / (end - first)

@@ -180,4 +180,4 @@ def _calibrate(model: SenseModel, dev: Examples, glossary: Glossary) -> tuple[fl
     sharpness = fit_choice(
         logits, rows["instance"].to_numpy(), rows["chosen"].to_numpy().astype(np.bool_), np.ones(1)
     )
-    return max(float(sharpness[0]), _LEAST_SHARPNESS), n_right / gold.count()
+    return max(float(sharpness[0]), _LEAST_SHARPNESS), int(n_right) / gold.count()

@@ -41,7 +41,8 @@ class Words:
     def at(self, docs: Array, offsets: Array) -> Array:
         """The first token that ends after each offset."""
         keys = self.tokens.doc.astype(np.int64) << 32 | self.tokens.end
-        return np.searchsorted(keys, docs.astype(np.int64) << 32 | offsets, side="right")
+        places: Array = np.searchsorted(keys, docs.astype(np.int64) << 32 | offsets, side="right")
+        return places
 
     def as_phrases(self, n_texts: int, *, key: str, among: str) -> pl.DataFrame:
         """Each text as a phrase: the `key` and `n_words` of its tokens of the kind `among`, in any order."""
