@@ -8,3 +8,5 @@ os.environ.setdefault("PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY", "false")
 os.environ.setdefault("DO_NOT_TRACK", "1")
 # On a busy machine the temporary server needs more than Prefect's 20 seconds to make its database.
 os.environ.setdefault("PREFECT_SERVER_EPHEMERAL_STARTUP_TIMEOUT_SECONDS", "300")
+# torch's idle threads spin while they wait for each other, which wastes most of a machine that is shared.
+os.environ.setdefault("GOMP_SPINCOUNT", "5000")
