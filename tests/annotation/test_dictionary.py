@@ -7,8 +7,10 @@ import polars as pl
 import pytest
 
 from medgloss.annotation.annotator import Annotator
+from medgloss.annotation.dictionary import dictionary_mentions
 from medgloss.annotation.sections import with_sections
 from medgloss.frames import DOCUMENTS, MENTIONS
+from medgloss.terminology.terms import find_terms
 from medgloss.text.batch import TextBatch
 
 MARK = re.compile(r"\[([^|\]]+)\|(\w*)\]")
@@ -108,6 +110,15 @@ def test_an_ambiguous_mention_lists_its_candidates(terminology):
     found = annotate(["Her MS is quiet."], terminology)
     assert found.mentions.select("method", "score").rows() == [("ambiguous", None)]
     assert found.candidates.select("concept_id", "score").rows() == [("ms", 0.5), ("stenosis", 0.5)]
+
+
+def test_a_labelled_spelling_counts_where_only_its_acronym_would(terminology):
+    batch = TextBatch(pl.Series(["Sad and sad, with Hf and hf."]))
+    found = [
+        dictionary_mentions(batch, find_terms(batch.tokens), terminology.index, ignored=(), labelled=labelled)
+        for labelled in ((), ("sad", "Hf", "hf"))
+    ]
+    assert [sorted(each["start_char"]) for each in found] == [[], [0, 8, 18]]
 
 
 def test_a_second_terminology_takes_no_mention_away(terminology, make_terminology):

@@ -69,7 +69,10 @@ class Annotator:
         self, batch: TextBatch, terms: Terms, tagged: pl.DataFrame | None, terminology: Terminology
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         index = terminology.index
-        mentions = dictionary_mentions(batch, terms, index, ignored=self.options.ignored_names)
+        labelled = {each for model in self.senses.values() for each in model.spellings.table["spelling"]}
+        mentions = dictionary_mentions(
+            batch, terms, index, ignored=self.options.ignored_names, labelled=labelled
+        )
         mentions = mentions.with_columns(label=pl.lit(None, pl.String), span_score=pl.lit(None, pl.Float32))
         if tagged is not None:
             for language, learnt in self.learnt[terminology.name].items():

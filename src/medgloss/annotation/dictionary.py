@@ -13,10 +13,10 @@ from medgloss.text.spans import SPAN, without_overlaps
 
 
 def dictionary_mentions(
-    batch: TextBatch, terms: Terms, index: NameIndex, *, ignored: Collection[str]
+    batch: TextBatch, terms: Terms, index: NameIndex, *, ignored: Collection[str], labelled: Collection[str]
 ) -> pl.DataFrame:
     """The longest names and defined short forms that do not overlap, each with its link."""
-    spans, candidates = find_names(batch, terms, index, ignored=ignored)
+    spans, candidates = find_names(batch, terms, index, ignored=ignored, labelled=labelled)
     names = spans.join(nearest_links(candidates), on="query", maintain_order="left").select(*SPAN, *LINK)
     defined = ["text", "long_form"]
     uses = batch.uses.join(_link_definitions(batch.uses.select(defined).unique(), index), defined, how="left")

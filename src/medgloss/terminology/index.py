@@ -68,13 +68,14 @@ class NameIndex:
 
     def lookup(self, strings: pl.Series) -> pl.DataFrame:
         """The concepts that each whole string names, given that it is meant as a name. See `candidates`."""
-        return self.candidates(hash_names(strings)[0], in_text=False)
+        return self.candidates(hash_names(strings)[0].with_columns(meant=True))
 
-    def candidates(self, spellings: pl.DataFrame, *, in_text: bool) -> pl.DataFrame:
+    def candidates(self, spellings: pl.DataFrame) -> pl.DataFrame:
         """A row for each `query`, a row number in `spellings`, and each `concept` that it names.
 
         `distance` is 0 for the name's own spelling, 1 for another letter case, 2 for another inflection, 3
-        for a variant of the name, and 4 for an acronym in the wrong case, which does not count `in_text`.
+        for a variant of the name, and 4 for an acronym in the wrong case, which counts only where the
+        spelling is known to be `meant` as a name.
         """
         keys = spellings["key"].to_numpy()
         first = np.searchsorted(self.entries["key"], keys)
@@ -82,7 +83,7 @@ class NameIndex:
         query = np.repeat(np.arange(len(keys), dtype=np.uint32), counts)
         rows = np.arange(len(query)) + np.repeat(first - np.cumsum(counts) + counts, counts)
         found = pl.DataFrame({"query": query} | {name: self.entries[name][rows] for name in ENTRIES})
-        lower, cased = (spellings[name].gather(query) for name in ("lower", "cased"))
+        lower, cased, meant = (spellings[name].gather(query) for name in ("lower", "cased", "meant"))
         case = pl.col("case")
         counts_in_text = (
             (case == Case.ANY)
@@ -100,7 +101,7 @@ class NameIndex:
         )
         return (
             found.with_columns(distance=distance.cast(pl.UInt8))
-            .filter(counts_in_text if in_text else True)
+            .filter(counts_in_text | meant)
             .sort("query", "distance", "origin", "concept")
             .unique(["query", "concept"], keep="first", maintain_order=True)
             .select("query", "concept", "distance", "origin", acronym=case != Case.ANY)

@@ -8,15 +8,17 @@ import polars as pl
 from medgloss.terminology.index import BEGINS_NAME, IS_NAME, NameIndex, slots
 from medgloss.terminology.terms import Terms, hash_names
 from medgloss.text.batch import TextBatch
+from medgloss.text.spelling import FUNCTION_WORDS, is_acronym
 
 
 def find_names(
-    batch: TextBatch, terms: Terms, index: NameIndex, *, ignored: Collection[str] = ()
+    batch: TextBatch, terms: Terms, index: NameIndex, *, ignored: Collection[str], labelled: Collection[str]
 ) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Every span that is a name, overlapping ones too, and the candidates for each span's `query`.
 
     A name starts and ends at the edges of words, within one sentence. All places are tried at once, and
-    each round adds a term to the runs that can still become a name.
+    each round adds a term to the runs that can still become a name. `labelled` are spellings that a labelled
+    set has marked as terms.
     """
     tokens = batch.tokens
     inside = tokens.inside_word()
@@ -54,7 +56,20 @@ def find_names(
         .join(hash_names(pl.Series(list(ignored), dtype=pl.String))[0], on="key", how="anti")
         .sort("key", "cased")
     )
-    candidates = index.candidates(spellings, in_text=True)
+    candidates = index.candidates(spellings.with_columns(meant=_is_labelled(labelled)))
     named_spellings = spellings.with_row_index("query").join(candidates, on="query", how="semi")
     spans = spans.join(named_spellings, on=spellings.columns, maintain_order="left")
     return spans.drop(spellings.columns), candidates
+
+
+def _is_labelled(spellings: Collection[str]) -> pl.Expr:
+    """An acronym counts in its own case, and a word in any, unless it is too small to be told from noise."""
+    name = pl.col("name")
+    names = pl.DataFrame({"name": list(spellings)}, {"name": pl.String})
+    names = names.filter(~name.str.to_lowercase().is_in(FUNCTION_WORDS))
+    hashed = names.hstack(hash_names(names["name"])[0])
+    acronyms, words = (
+        hashed.filter(is_acronym(name)),
+        hashed.filter(~is_acronym(name), name.str.len_chars() > 2),
+    )
+    return pl.col("cased").is_in(acronyms["cased"].implode()) | pl.col("key").is_in(words["key"].implode())
