@@ -51,7 +51,7 @@ class Tokens:
         return np.asarray(met & (there == places + shift) & (self.doc[there] == self.doc[places]))
 
     def opens_document(self) -> NDArray[np.bool_]:
-        return np.diff(self.doc, prepend=np.int32(-1)) != 0
+        return np.diff(self.doc, prepend=np.int32(-1)).astype(np.bool_)
 
     def inside_word(self) -> NDArray[np.bool_]:
         """Whether each token continues a word, like the "2" of "T2DM", with one more for the end."""
