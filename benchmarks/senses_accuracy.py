@@ -156,10 +156,14 @@ def fine_tuned(data: Path, scratch: Path) -> Iterator[Line]:
 def medal(data: Path, scratch: Path) -> Iterator[Line]:
     """The inventory has no semantic types, so the heads predict concepts."""
     bench = Bench(medal_style(data, scratch, max_examples=20, every=20), scratch)
-    for method in ("combined", "lexical", "bilstm", *LINEAR_METHODS):
+    for method in ("combined", "lexical"):
         yield bench.line(method, method=method)
     yield from (bench.ablation(name, predict="concept") for name in ABLATIONS)
     yield bench.line("text only, fine-tuned", method="text", predict="concept")
+
+
+def medal_whole(data: Path, scratch: Path) -> Iterator[Line]:
+    yield Bench(medal_style(data, scratch, max_examples=20), scratch).line("lexical", method="lexical")
 
 
 def vectors(data: Path, scratch: Path) -> Iterator[Line]:
@@ -170,7 +174,7 @@ def vectors(data: Path, scratch: Path) -> Iterator[Line]:
 
 
 TABLES: dict[str, Callable[[Path, Path], Iterator[Line]]] = {
-    table.__name__: table for table in (defaults, rce, fine_tuned, medal, vectors)
+    table.__name__: table for table in (defaults, rce, fine_tuned, medal, medal_whole, vectors)
 }
 
 

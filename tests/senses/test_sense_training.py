@@ -80,9 +80,11 @@ def test_held_out_scores_equal_those_of_a_classifier_fitted_without_the_example(
     assert held_out[:2] == pytest.approx(direct, abs=1e-4)
 
 
-def test_wrong_development_labels_make_the_scores_less_sure(tmp_path):
+@pytest.mark.parametrize("untrained", [[], ["joints"]])
+def test_wrong_development_labels_make_the_scores_less_sure(tmp_path, untrained):
     examples, dev = world.examples(8, seed=0), world.examples(20, seed=1, concepts=("virus", "chill"))
-    noisy = replace(dev, gold=pl.concat([dev.gold[:16].reverse(), dev.gold[16:]]))
+    offered = dev.instances.with_columns(candidates=pl.lit(["virus", "chill", *untrained]))
+    noisy = replace(dev, instances=offered, gold=pl.concat([dev.gold[:16].reverse(), dev.gold[16:]]))
     train_senses(examples, noisy, world.glossary(), SenseOptions(method="lexical"), tmp_path)
     scores = load_senses(tmp_path).score(dev.texts, dev.instances, world.glossary())
     assert scores.group_by("instance").agg(pl.max("score"))["score"].mean() == pytest.approx(0.6, abs=0.1)

@@ -160,7 +160,7 @@ def _train_sense_vectors(course: Course, options: SenseOptions, out: Path) -> No
 
 
 def _calibrate(model: SenseModel, dev: Examples, glossary: Glossary) -> tuple[float, float | None]:
-    """The sharpness that fits the instances with only trained senses, and the accuracy on all."""
+    """The sharpness that fits the choices among trained senses, and the accuracy on all instances."""
     gold = dev.gold.cast(pl.String)
     if gold.null_count() == len(gold):
         return 1.0, None
@@ -171,10 +171,8 @@ def _calibrate(model: SenseModel, dev: Examples, glossary: Glossary) -> tuple[fl
         scores.with_columns(
             terms.gather(scores["instance"]), chosen=pl.col("concept_id") == gold.gather(scores["instance"])
         )
-        .join(
-            model.senses.with_columns(seen=True), on=["term", "concept_id"], how="left", maintain_order="left"
-        )
-        .filter(pl.col("seen").is_not_null().all().over("instance"), pl.col("chosen").any().over("instance"))
+        .join(model.senses, on=["term", "concept_id"], how="semi", maintain_order="left")
+        .filter(pl.col("chosen").any().over("instance"))
     )
     logits = np.log(rows["score"].to_numpy() + 1e-300)[:, None]
     sharpness = fit_choice(
