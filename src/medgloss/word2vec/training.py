@@ -1,6 +1,5 @@
 """Train Word2Vec with gensim, streaming the tokens from disk."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 
 from medgloss.errors import MedglossError
+from medgloss.neural.hardware import usable_cores
 from medgloss.progress import progress
 from medgloss.word2vec.corpus import CorpusFile, count_words, write_corpus
 from medgloss.word2vec.options import Word2VecOptions
@@ -55,7 +55,6 @@ def train_word2vec(
 
 
 def _train(corpus: CorpusFile, counts: list[int], options: Word2VecOptions) -> Word2Vec:
-    n_cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     model = Word2Vec(
         vector_size=options.dimensions,
         window=options.window,
@@ -63,7 +62,7 @@ def _train(corpus: CorpusFile, counts: list[int], options: Word2VecOptions) -> W
         min_count=options.min_count,
         seed=options.seed,
         # Each worker takes a stretch of the file, and at least a batch of it.
-        workers=min(options.workers or n_cores, max(1, corpus.n_items // MAX_WORDS_IN_BATCH)),
+        workers=min(options.workers or usable_cores(), max(1, corpus.n_items // MAX_WORDS_IN_BATCH)),
     )
     model.build_vocab_from_freq(dict(zip(corpus.codes, counts, strict=True)))
     with progress("Training Word2Vec", total=options.epochs, unit="epochs") as advance:
