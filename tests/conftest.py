@@ -10,3 +10,14 @@ def data():
     if "MEDGLOSS_DATA" not in os.environ:
         pytest.skip("set MEDGLOSS_DATA to run tests on the public data sets")
     return Path(os.environ["MEDGLOSS_DATA"])
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write_file(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return write_file

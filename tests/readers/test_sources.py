@@ -3,21 +3,13 @@ import gzip
 import io
 import lzma
 import tarfile
-import zipfile
 
 import pytest
 
 from medgloss.errors import MedglossError
 from medgloss.readers import limits
 from medgloss.readers.sources import default_name, find_sources
-
-
-def zipped(members):
-    out = io.BytesIO()
-    with zipfile.ZipFile(out, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return out.getvalue()
+from tests.archives import zipped
 
 
 def tarred(members):

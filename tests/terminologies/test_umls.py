@@ -1,22 +1,13 @@
 import gzip
-import io
-import zipfile
 
 import pytest
 
 from medgloss.errors import MedglossError
 from medgloss.readers.terminologies import release as release_module
 from medgloss.readers.terminologies import rrf
+from tests.archives import zipped
 
 DISEASE, ELEMENT = "Disease or Syndrome", "Element, Ion, or Isotope"
-
-
-def zipped(members):
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return buffer.getvalue()
 
 
 def files_of(umls):
