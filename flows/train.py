@@ -5,6 +5,7 @@ from pathlib import Path
 from medgloss.flows.ingest import build_indexes
 from medgloss.flows.preprocess import preprocess_corpora
 from medgloss.senses.options import SenseOptions
+from medgloss.storage.manifest import Epoch
 from medgloss.storage.models import add_model, record_metrics
 from medgloss.storage.outcomes import Trained
 from medgloss.storage.plan import chosen_corpora, chosen_dataset
@@ -42,6 +43,7 @@ def train_senses(workspace: Path, dataset: str, options: SenseOptions = SenseOpt
 
 def _register(writer: Writer, training: Training) -> Trained:
     model, report = training
+    model.curve = [Epoch(**each) for each in report.get("curve", [])]
     verdict = add_model(writer.manifest, model)
     if model.dataset:
         record_metrics(

@@ -10,7 +10,7 @@ from pathlib import Path
 import duckdb
 import polars as pl
 
-from medgloss import frames
+from medgloss import frames, sql
 from medgloss.storage import tables
 from medgloss.storage.manifest import Manifest
 from medgloss.storage.workspace import Workspace
@@ -21,6 +21,15 @@ def write_catalog(workspace: Workspace, manifest: Manifest) -> str:
     folder = workspace.new_folder("catalog")
     rows = {
         "runs": [run.model_dump() for run in manifest.runs],
+        "run_inputs": [
+            each.model_dump() | {"run_id": run.run_id} for run in manifest.runs for each in run.inputs
+        ],
+        "learning_curves": [
+            epoch.model_dump() | {"model_id": model.model_id}
+            for model in manifest.models.values()
+            for epoch in model.curve
+        ],
+        "confusions": [confusion.model_dump() for confusion in manifest.confusions],
         "metrics": [metric.model_dump() for metric in manifest.metrics],
         "terminologies": [release.model_dump() for release in manifest.terminologies.values()],
         "models": [
@@ -42,7 +51,8 @@ def write_database(workspace: Workspace, manifest: Manifest, path: Path) -> None
         for name, schema, selects in _stored(database, workspace, manifest):
             query = " UNION ALL BY NAME ".join(selects) or _empty(database, schema)
             database.execute(f"CREATE VIEW stored.{name} AS {query}")
-        database.execute((files("medgloss.sql") / "views.sql").read_text("utf-8"))
+        for script in sql.SCRIPTS:
+            database.execute((files(sql) / script).read_text("utf-8"))
         database.execute("COMMIT")
 
 

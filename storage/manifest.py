@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 FORMAT = 1
 
 Kind = Literal["terminology", "corpus", "labels"]
-Step = Literal["tagger", "senses", "word2vec"]
+Step = Literal["tagger", "senses", "linker", "word2vec"]
 
 
 def digest(*parts: object) -> str:
@@ -24,10 +24,16 @@ def digest(*parts: object) -> str:
 
 
 class Output(BaseModel):
-    """A stage's result. It is current while its `key` is the digest of today's inputs."""
+    """A stage's result. It is current while its `key` is the digest of today's inputs.
+
+    For a shard, `n_texts` were read, `n_rows` are in the first table, and `n_failed` texts were set aside.
+    """
 
     folder: str
     key: str
+    n_texts: int = 0
+    n_rows: int = 0
+    n_failed: int = 0
 
 
 class Release(BaseModel):
@@ -71,8 +77,17 @@ class Dataset(BaseModel):
         }
 
 
+class Epoch(BaseModel):
+    epoch: float
+    loss: float | None = None
+    dev_score: float | None = None
+
+
 class Model(BaseModel):
-    """`dev_set` is the digest of the examples on which the model earned its `dev_score`."""
+    """`dev_set` is the digest of the examples on which the model earned its `dev_score`.
+
+    `trained_from` is the digest of all that it learnt from, which says when to train it again.
+    """
 
     model_id: str = ""
     step: Step
@@ -83,20 +98,31 @@ class Model(BaseModel):
     options: dict[str, Any]
     dev_set: str | None = None
     dev_score: float | None = None
+    trained_from: str | None = None
+    curve: list[Epoch] = []
     uses_transformer: bool = False
     active: bool = False
     run_id: int = 0
 
 
-class Metric(BaseModel):
+class Scored(BaseModel):
     step: str
     model_id: str | None
     dataset: str
     split: str
+    run_id: int
+
+
+class Metric(Scored):
     label: str | None
     metric: str
     value: float
-    run_id: int
+
+
+class Confusion(Scored):
+    gold: str | None
+    predicted: str | None
+    count: int
 
 
 class Receipt(BaseModel):
@@ -114,13 +140,38 @@ class Receipt(BaseModel):
     run_id: int = 0
 
 
+class SourceState(BaseModel):
+    """Where `nightly` stands with a source: when it last gave something new, and a query's watermark."""
+
+    last_news: datetime
+    asked: str = ""
+    watermark: str | None = None
+
+
+class Input(BaseModel):
+    """A terminology release or a model with which a run annotated a corpus."""
+
+    corpus: str
+    kind: str
+    name: str
+    version: str | None = None
+    digest: str | None = None
+
+
 class Run(BaseModel):
     run_id: int
     flow: str
     status: Literal["running", "completed", "failed", "interrupted"] = "running"
     started_at: datetime
     finished_at: datetime | None = None
+    documents_added: int = 0
+    documents_changed: int = 0
+    documents_deleted: int = 0
+    documents_rejected: int = 0
     documents_annotated: int = 0
+    mentions_written: int = 0
+    inputs: list[Input] = []
+    warnings: list[str] = []
     error: str | None = None
 
 
@@ -136,7 +187,9 @@ class Manifest(BaseModel):
     datasets: dict[str, Dataset] = {}
     models: dict[str, Model] = {}
     metrics: list[Metric] = []
+    confusions: list[Confusion] = []
     receipts: list[Receipt] = []
+    sources: dict[str, SourceState] = {}
     runs: list[Run] = []
     # The folder that has runs, models and metrics as tables, and where the workspace then stood.
     catalog: str | None = None

@@ -4,9 +4,11 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from medgloss.errors import MedglossError
-from medgloss.storage.manifest import Manifest, Metric, Model, Step
+from medgloss.storage.manifest import Confusion, Manifest, Metric, Model, Step
 from medgloss.storage.settings import Settings
 from medgloss.text.language import LANGUAGES
+
+_CONFUSIONS = 200
 
 
 def add_model(manifest: Manifest, model: Model) -> str:
@@ -73,10 +75,13 @@ def record_metrics(
     dataset: str,
     split: str,
 ) -> None:
-    """Keep the fractions among the scores, overall and by label."""
+    """Keep the fractions among the scores, overall and by label, and the commonest confusions."""
     where: dict[str, Any] = {"step": step, "model_id": model_id, "dataset": dataset, "split": split}
+    where["run_id"] = manifest.runs[-1].run_id
+    commonest = sorted(scores.get("confusions", []), key=lambda each: -each["count"])[:_CONFUSIONS]
+    manifest.confusions += [Confusion(**where, **each) for each in commonest]
     manifest.metrics += [
-        Metric(**where, label=label, metric=name, value=value, run_id=manifest.runs[-1].run_id)
+        Metric(**where, label=label, metric=name, value=value)
         for label, own in {None: scores, **scores.get("by_label", {})}.items()
         for name, value in _fractions(own)
     ]

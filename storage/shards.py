@@ -31,7 +31,7 @@ def write_output(
     for name, frame in results.items():
         owners = texts.select("doc_key", "corpus", "doc_id")[frame["doc"]]
         tables.write(owners.hstack(frame.drop("doc")), folder, name)
-    return Output(folder=folder.name, key=key)
+    return Output(folder=folder.name, key=key, n_texts=len(texts), n_rows=len(next(iter(results.values()))))
 
 
 def read_output(workspace: Workspace, output: Output, name: str, texts: pl.DataFrame) -> pl.DataFrame:

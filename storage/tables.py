@@ -32,7 +32,7 @@ SUPERSEDED = pl.Schema({"doc_key": pl.Int64, "text_gone": pl.Boolean})
 # What each stage writes for a shard.
 SHARD_OUTPUTS = {
     "annotations": {
-        "mentions": _of_documents(frames.MENTIONS, section=pl.String, run_id=pl.Int64),
+        "mentions": _of_documents(frames.MENTIONS, run_id=pl.Int64),
         "abbreviations": _of_documents(frames.ABBREVIATIONS),
         "candidates": _of_documents(frames.CANDIDATES),
     },
@@ -52,7 +52,20 @@ CATALOG = {
             "finished_at": _TIME,
             "documents_annotated": pl.Int64,
             "error": pl.String,
+            **{f"documents_{fate}": pl.Int64 for fate in ("added", "changed", "deleted", "rejected")},
+            "mentions_written": pl.Int64,
+            "warnings": pl.List(pl.String),
         }
+    ),
+    "run_inputs": pl.Schema(
+        {"run_id": pl.Int64} | dict.fromkeys(("corpus", "kind", "name", "version", "digest"), pl.String)
+    ),
+    "learning_curves": pl.Schema(
+        {"model_id": pl.String} | dict.fromkeys(("epoch", "loss", "dev_score"), pl.Float64)
+    ),
+    "confusions": pl.Schema(
+        dict.fromkeys(("step", "model_id", "dataset", "split", "gold", "predicted"), pl.String)
+        | {"count": pl.Int64, "run_id": pl.Int64}
     ),
     "models": pl.Schema(
         dict.fromkeys(("model_id", "step", "language", "method", "dataset"), pl.String)

@@ -33,7 +33,8 @@ def annotate_shard(
         spans = tag_spans(batch, load_taggers(workspace, recipe.taggers))
         outputs["spans"] = write_output(workspace, "spans", recipe.spans_key, texts, {"spans": spans})
     found = load_annotator(workspace, recipe).annotate(batch, spans)
-    mentions = with_sections(found.mentions, texts["sections"]).with_columns(run_id=pl.lit(run_id, pl.Int64))
+    mentions = with_sections(found.mentions.drop("section"), texts["sections"]).select(found.mentions.columns)
+    mentions = mentions.with_columns(run_id=pl.lit(run_id, pl.Int64))
     results = {"mentions": mentions, "abbreviations": found.abbreviations, "candidates": found.candidates}
     outputs["annotations"] = write_output(workspace, "annotations", recipe.key, texts, results)
     return outputs, len(mentions)

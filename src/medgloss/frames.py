@@ -103,6 +103,8 @@ _SPAN = {"doc": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32}
 
 TAGGED = schema(_SPAN | {"label": pl.String, "score": pl.Float32})
 
+FLAGS = ("negated", "uncertain", "historical", "family", "hypothetical", "allergy")
+
 # `score` is the link's, and `span_score` the tagger's, which is NULL where the dictionary found the span.
 MENTIONS = schema(
     _SPAN
@@ -116,6 +118,9 @@ MENTIONS = schema(
         "method": pl.String,
         "terminology": pl.String,
         "span_score": pl.Float32,
+        "section": pl.String,
+        **dict.fromkeys(FLAGS, pl.Boolean),
+        "cue": pl.String,
     }
 )
 

@@ -59,6 +59,7 @@ class Annotator:
             mentions = mentions.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
             candidates = candidates.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
         mentions = with_text(mentions.sort(*SPAN, "concept_id"), batch.strings)
+        mentions = pl.concat([pl.DataFrame(schema=MENTIONS), mentions], how="diagonal")
         return Annotations(
             mentions.select(MENTIONS.names()),
             batch.definitions.select(ABBREVIATIONS.names()).unique(maintain_order=True),

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli import annotate, demo, evaluate, fetch, ingest, manage, sql, status, train
+from medgloss.cli import annotate, delete, demo, evaluate, fetch, ingest, models, sql, status, train
 from medgloss.cli.parameters import WORKSPACE
 
 app = typer.Typer(
@@ -44,6 +44,6 @@ for command in (demo.demo, annotate.run, annotate.annotate, sql.sql, status.stat
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
-app.add_typer(manage.models, name="models")
-for command in (annotate.preprocess, train.substitute, fetch.fetch, manage.delete):
+app.add_typer(models.models, name="models")
+for command in (annotate.preprocess, train.substitute, fetch.fetch, delete.delete):
     app.command()(command)

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from medgloss.cli.manage import model_records
+from medgloss.cli.models import model_records
 from medgloss.cli.parameters import DEFAULT_WORKSPACE, JsonFlag, WorkspaceFlag
 from medgloss.cli.summaries import show_records
 from medgloss.storage.manifest import Manifest
