@@ -5,18 +5,10 @@ CREATE VIEW stored.gone_texts AS SELECT doc_key FROM stored.superseded WHERE tex
 CREATE VIEW documents AS
 SELECT * EXCLUDE (doc_key) FROM stored.documents ANTI JOIN stored.superseded USING (doc_key);
 
--- No stage fills the assertion columns yet, and NULL says that they are unknown.
 CREATE VIEW mentions AS
 SELECT
     corpus, doc_id, start_char, end_char, text, label, concept_id, concept_name, semantic_type, score, method,
-    section,
-    NULL::BOOLEAN AS negated,
-    NULL::BOOLEAN AS uncertain,
-    NULL::BOOLEAN AS historical,
-    NULL::BOOLEAN AS family,
-    NULL::BOOLEAN AS hypothetical,
-    NULL::VARCHAR AS cue,
-    run_id, terminology, span_score
+    section, negated, uncertain, historical, family, hypothetical, cue, run_id, terminology, span_score, allergy
 FROM stored.mentions ANTI JOIN stored.gone_texts USING (doc_key);
 
 CREATE VIEW sense_candidates AS
@@ -48,4 +40,6 @@ CREATE VIEW splits AS SELECT dataset, doc_id, source_id, split FROM stored.texts
 CREATE VIEW runs AS SELECT * FROM stored.runs;
 CREATE VIEW models AS SELECT * FROM stored.models;
 CREATE VIEW metrics AS SELECT * FROM stored.metrics;
+CREATE VIEW learning_curves AS SELECT * FROM stored.learning_curves;
+CREATE VIEW confusions AS SELECT * FROM stored.confusions;
 CREATE VIEW rejects AS SELECT * FROM stored.rejects;
