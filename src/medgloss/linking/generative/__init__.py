@@ -1,0 +1,1 @@
+"""Generate, filter, rerank: a linker that writes the standard term, and then looks for it."""
