@@ -1,10 +1,14 @@
 """The errors that a user can act on, and the wording of all others."""
 
+import errno
 import os
 import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+# What a network file system or a busy machine gives for a moment.
+_PASSING = {errno.EAGAIN, errno.EBUSY, errno.ECONNRESET, errno.EIO, errno.ESTALE, errno.ETIMEDOUT}
 
 
 class MedglossError(Exception):
@@ -18,6 +22,15 @@ class MedglossError(Exception):
     def unknown(cls, what: str, name: str, known: Iterable[str]) -> "MedglossError":
         names = ", ".join(sorted(known)) or "none yet"
         return cls(f"The workspace has no {what} named {name!r}. It has: {names}.")
+
+
+class TransientError(MedglossError):
+    """A fault that may pass, such as a database that is restarting. Tasks are tried again after one."""
+
+
+def is_fault(error: BaseException) -> bool:
+    """Whether something went wrong, as against being told to stop. A panic in Polars is no Exception."""
+    return isinstance(error, Exception) or type(error).__name__ == "PanicException"
 
 
 def describe(error: BaseException) -> str:
@@ -43,8 +56,7 @@ def safe_errors() -> Iterator[None]:
     try:
         yield
     except BaseException as error:
-        # A panic in Polars is no Exception.
-        is_fault = isinstance(error, Exception) or type(error).__name__ == "PanicException"
-        if os.environ.get("MEDGLOSS_DEBUG") or not is_fault:
+        if os.environ.get("MEDGLOSS_DEBUG") or not is_fault(error):
             raise
-        raise MedglossError(describe(error)) from None
+        passing = isinstance(error, TransientError) or getattr(error, "errno", None) in _PASSING
+        raise (TransientError if passing else MedglossError)(describe(error)) from None

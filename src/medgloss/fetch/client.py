@@ -20,7 +20,7 @@ from typing import TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, build_opener
 
-from medgloss.errors import MedglossError
+from medgloss.errors import MedglossError, TransientError
 
 T = TypeVar("T")
 
@@ -75,7 +75,7 @@ class Client:
                 n_failures = 1 if n_done() > most_done else n_failures + 1
                 most_done = max(most_done, n_done())
                 if n_failures > self.retries or fault.wait_s > _LONGEST_WAIT_S:
-                    raise MedglossError(
+                    raise TransientError(
                         f"{url}: {fault}. Check the network and any proxy, or wait, and run the same command "
                         "again: it goes on where it stopped."
                     ) from None

@@ -9,10 +9,14 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 
-from medgloss.errors import MedglossError
+from medgloss.errors import MedglossError, TransientError
 
 _FORM = "Write it as postgresql://USER:PASSWORD@HOST/DATABASE or sqlite:///PATH, with @ in a password as %40."
 _SECRET_KEY = re.compile("pass|pwd|secret|token|key|odbc_connect", re.IGNORECASE)
+# Drivers call these operational too. Trying a wrong password again can lock the account.
+_LASTING = re.compile(
+    "no such|syntax|not exist|unknown|password|authenticat|denied|authoriz|read-?only", re.I
+)
 
 
 def parse_url(text: str) -> sa.URL:
@@ -45,7 +49,10 @@ def read_only(url: sa.URL) -> Iterator[sa.Connection]:
                 stream_results=True, no_parameters=True, postgresql_readonly=True
             )
     except sa.exc.SQLAlchemyError as error:
-        raise MedglossError(f"{backend} query: {_cause(error, url)}. Check --database and --query.") from None
+        cause = _cause(error, url)
+        passing = isinstance(error, sa.exc.OperationalError) and not _LASTING.search(cause)
+        message = f"{backend} query: {cause}. Check --database and --query."
+        raise (TransientError if passing else MedglossError)(message) from None
     finally:
         engine.dispose()
 
