@@ -1,0 +1,1 @@
+"""The HTML report, and the highlighting of mentions that notebooks share."""
