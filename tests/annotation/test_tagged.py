@@ -13,7 +13,7 @@ def link(terminology, text, *spans, types=("Disease",), taught="", gold=()):
     rows = [(0, text.rindex(span), text.rindex(span) + len(span), "Illness", 0.9) for span in spans]
     labels = [
         {"doc": 0, "start_char": taught.rindex(span), "end_char": taught.rindex(span) + len(span)}
-        | {"text": span, "label": "Illness", "concept_ids": ids}
+        | {"text": span, "label": "Illness", "concept_ids": ids, "concept_names": None}
         for span, ids in [("", None), *gold]
     ]
     schema = {name: (LABELS | TAGGED)[name] for name in labels[0]}

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from medgloss.linking.examples import gold_links as gold_links
 from medgloss.linking.label_types import label_types
 from medgloss.terminology.terminology import Terminology
-from medgloss.text.batch import TextBatch
-from medgloss.text.spans import SPAN
 from medgloss.text.spelling import is_acronym, letters_only
 
 # A wording stands for a concept if at least this share of its gold spans have that one alone.
@@ -17,13 +16,6 @@ _AGREEMENT = 2 / 3
 
 def wording(string: pl.Expr) -> pl.Expr:
     return pl.when(is_acronym(string)).then(string).otherwise(letters_only(string))
-
-
-def gold_links(batch: TextBatch, labels: pl.DataFrame) -> pl.DataFrame:
-    """Each gold span's `label`, `concept_ids` and `wording`, which for a short form is its long form."""
-    return labels.join(batch.uses.drop("text"), on=SPAN, how="left", maintain_order="left").select(
-        "label", "concept_ids", wording=wording(pl.coalesce("long_form", "text"))
-    )
 
 
 @dataclass(frozen=True)
@@ -42,6 +34,7 @@ class Learnt:
         gold_ids = gold.group_by("label").agg(ids.list.explode().drop_nulls().unique())
         agreed = (
             gold.drop_nulls("concept_ids")
+            .with_columns(wording(pl.col("wording")).alias("wording"))
             .filter(pl.col("wording") != "", pl.len().over(*name, ids) >= _AGREEMENT * pl.len().over(name))
             .filter(ids.list.len() == 1)
             .select(*name, given=ids.list.first())
