@@ -27,6 +27,8 @@ def connect(workspace: Workspace) -> Iterator[duckdb.DuckDBPyConnection]:
             # Connecting to the file itself would share the snapshot of any connection that is still open.
             path = str(workspace.database).replace("'", "''")
             database.execute(f"ATTACH '{path}' AS medgloss (READ_ONLY); USE medgloss")
+            # DuckDB draws its bar on standard output, among the results.
+            database.execute("SET enable_progress_bar = false")
             yield database
     except duckdb.Error as error:
         raise MedglossError(str(error)) from None
