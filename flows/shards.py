@@ -1,54 +1,101 @@
-"""Running one task for each shard, a few at a time, and committing each result as it comes."""
+"""Running one task for each shard, here or on a Dask cluster, and committing each result as it comes."""
 
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.util import find_spec
+from queue import Empty, SimpleQueue
 
-from prefect.futures import PrefectFuture, as_completed
+from prefect.futures import PrefectFuture
 
+from medgloss.errors import MedglossError
 from medgloss.progress import progress
 from medgloss.storage.manifest import Shard
 from medgloss.storage.outcomes import Processed
+from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import Writer
 from medgloss.tasks.shards import ShardResult
+
+Future = PrefectFuture[ShardResult]
+
+# How often to look whether a cluster has grown, or lost its workers.
+_POLL_S = 2
 
 
 def over_shards(
     writer: Writer,
     corpora: list[str],
     stale: Sequence[Shard],
-    submit: Callable[[Shard], PrefectFuture[ShardResult]],
+    submit: Callable[[Shard], Future],
     description: str,
+    *,
+    scheduler: str | None = None,
+    transformer: bool = False,
 ) -> Processed:
-    """After a failure no more tasks start, and those under way are still committed."""
+    """After a failure no more tasks start, and those under way are still committed.
+
+    Without a `scheduler` the setting holds, and an empty one keeps the work on this machine.
+    """
     started = time.perf_counter()
-    waiting = deque(stale)
-    running: dict[PrefectFuture[ShardResult], Shard] = {}
-    failure: Exception | None = None
     n_documents, n_rows = sum(shard.n_texts for shard in stale), 0
-
-    def fill() -> None:
-        while waiting and not failure and len(running) < writer.workspace.settings.cores:
-            running[submit(waiting[0])] = waiting[0]
-            waiting.popleft()
-
-    with progress(description, total=n_documents, unit="documents") as advance:
-        fill()
-        while running:
-            future = next(as_completed(list(running)))
-            shard = running.pop(future)
-            try:
-                outputs, count = future.result()
-            except Exception as error:
-                failure = failure or error
-                continue
-            fill()
+    address = writer.workspace.settings.scheduler if scheduler is None else scheduler
+    with (
+        _workers(writer.workspace, address if stale else "", transformer=transformer) as slots,
+        progress(description, total=n_documents, unit="documents") as advance,
+    ):
+        for shard, (outputs, count) in _finishing(stale, submit, slots):
+            if annotations := outputs.get("annotations"):
+                writer.run.documents_annotated += shard.n_texts
+                writer.run.mentions_written += annotations.n_rows
+                writer.run.documents_rejected += annotations.n_failed
             shard.outputs |= outputs
-            writer.run.documents_annotated += shard.n_texts * ("annotations" in outputs)
             writer.commit()
             n_rows += count
             advance(shard.n_texts)
-    if failure:
-        raise failure
     n_current = Processed.nothing(writer.manifest, corpora).n_current - n_documents
     return Processed(n_documents, n_current, n_rows, time.perf_counter() - started)
+
+
+@contextmanager
+def _workers(workspace: Workspace, address: str, *, transformer: bool) -> Iterator[Callable[[], int]]:
+    """Choose where tasks run, and give the function that says how many to keep in flight."""
+    if not address:
+        yield lambda: workspace.settings.cores
+        return
+    if not find_spec("prefect_dask"):
+        raise MedglossError(
+            "A scheduler needs Dask. Install medgloss with its dask extra, as medgloss[dask]."
+        )
+    from medgloss.tasks.cluster import on_cluster
+
+    with on_cluster(workspace, address, transformer=transformer) as cluster:
+        yield cluster.slots
+
+
+def _finishing(
+    shards: Sequence[Shard], submit: Callable[[Shard], Future], slots: Callable[[], int]
+) -> Iterator[tuple[Shard, ShardResult]]:
+    waiting = deque(shards)
+    running: dict[Future, Shard] = {}
+    done: SimpleQueue[Future] = SimpleQueue()
+    failure: Exception | None = None
+    while running or (waiting and not failure):
+        free = slots() - len(running)
+        for _ in range(0 if failure else min(free, len(waiting))):
+            future = submit(waiting[0])
+            running[future] = waiting.popleft()
+            future.add_done_callback(done.put)
+        try:
+            future = done.get(timeout=_POLL_S)
+        except Empty:
+            continue
+        shard = running.pop(future)
+        try:
+            result = future.result()
+        except Exception as error:
+            failure = failure or error
+        else:
+            yield shard, result
+    if failure:
+        raise failure

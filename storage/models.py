@@ -11,12 +11,15 @@ from medgloss.text.language import LANGUAGES
 _CONFUSIONS = 200
 
 
-def add_model(manifest: Manifest, model: Model) -> str:
-    """Name and register a model, activate it if it has earned that, and say which happened."""
+def add_model(manifest: Manifest, model: Model, *, may_activate: bool = True) -> str:
+    """Name and register a model, activate it if it may be and has earned that, and say which happened."""
     model.model_id = f"{model.step}-{sum(old.step == model.step for old in manifest.models.values()) + 1}"
     model.run_id = manifest.runs[-1].run_id
     rival = _active(manifest, model.step).get(model.language)
     manifest.models[model.model_id] = model
+    by_hand = f"To use the new model, run `medgloss models activate {model.model_id}`."
+    if not may_activate:
+        return f"{model.model_id} is kept, and not activated. {by_hand}"
     # Word vectors have no score, and the newest cover the most text.
     if rival is None or model.step == "word2vec":
         activate(manifest, model.model_id)
@@ -29,10 +32,7 @@ def add_model(manifest: Manifest, model: Model) -> str:
         return f"{model.model_id} is now active: {why}."
     else:
         why = f"{model.dev_score:.4f} does not beat its {rival.dev_score:.4f}"
-    return (
-        f"{rival.model_id} stays active: {why}. To use the new model, run "
-        f"`medgloss models activate {model.model_id}`."
-    )
+    return f"{rival.model_id} stays active: {why}. {by_hand}"
 
 
 def find_model(manifest: Manifest, model_id: str, step: Step | None = None) -> Model:

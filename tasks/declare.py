@@ -1,21 +1,77 @@
 """Tasks and flows that give Prefect no results to keep, and no error that could quote a document."""
 
+import inspect
+import sys
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from datetime import UTC, datetime
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
 import prefect
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas.objects import TaskRun
+from prefect.settings import get_current_settings
 
-from medgloss.errors import safe_errors
+from medgloss.errors import MedglossError, TransientError, safe_errors
+from medgloss.tasks.artifacts import show_run
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
+_RETRY_DELAYS_S = [5.0, 30.0, 120.0]
 
-def task(function: Callable[Parameters, Result]) -> prefect.Task[Parameters, Result]:
-    return prefect.Task(safe_errors()(function), cache_policy=NO_CACHE, persist_result=False)
+
+def task(function: Callable[Parameters, Result], name: str | None = None) -> prefect.Task[Parameters, Result]:
+    """A task that is tried again after a fault that may pass, and after no other."""
+    asked = get_current_settings().tasks.default_retry_delay_seconds or _RETRY_DELAYS_S
+    delays = asked if isinstance(asked, list) else [asked]
+    return prefect.Task(
+        _safe(function),
+        name=name,
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(delays),
+        retry_delay_seconds=delays,
+        retry_condition_fn=_may_pass,
+    )
 
 
 def flow(function: Callable[Parameters, Result]) -> prefect.Flow[Parameters, Result]:
+    """A flow over a `workspace`. Each run leaves a summary as an artifact, whether it fails or not."""
     name = "medgloss-" + function.__name__.replace("_", "-")
-    return prefect.Flow(safe_errors()(function), name=name, persist_result=False)
+
+    @wraps(function)
+    def summarised(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        workspace = inspect.signature(function).bind(*args, **kwargs).arguments["workspace"]
+        started = datetime.now(UTC)
+        try:
+            result = function(*args, **kwargs)
+        except Exception:
+            show_run(name, workspace, started, None)
+            raise
+        show_run(name, workspace, started, result)
+        return result
+
+    return prefect.Flow(_safe(summarised), name=name, persist_result=False)
+
+
+def _safe(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    @wraps(function)
+    def safe(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        try:
+            with safe_errors():
+                return function(*args, **kwargs)
+        except MedglossError as error:
+            # A traceback hides the earlier error, but Dask would still pickle it and send it on.
+            error.__context__ = None
+            raise
+
+    return safe
+
+
+def _may_pass(task: prefect.Task[..., Any], run: TaskRun, state: prefect.State[Any]) -> bool:
+    if isinstance(state.data, TransientError):
+        print(
+            f"{state.data} Trying again (attempt {run.run_count + 1} of {task.retries + 1}).", file=sys.stderr
+        )
+    return isinstance(state.data, TransientError)
