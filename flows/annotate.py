@@ -11,7 +11,8 @@ from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.storage.manifest import Shard
 from medgloss.storage.models import models_for_corpus
 from medgloss.storage.outcomes import Ingested, Processed
-from medgloss.storage.plan import Profile, Recipe, chosen_corpora, stale_shards
+from medgloss.storage.plan import Recipe, chosen_corpora, stale_shards
+from medgloss.storage.sources import Profile
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
 from medgloss.tasks.shards import ShardResult, annotate_shard
@@ -25,26 +26,37 @@ def run(
     corpus: str | None = None,
     profile: Profile = "standard",
     options: DocumentOptions = DocumentOptions(),
+    scheduler: str | None = None,
 ) -> tuple[list[Ingested], Processed]:
     """Ingest terminologies and documents, then annotate the corpora that the documents belong to."""
     with writing(workspace, "run", create=True) as writer:
         loaded = [load_terminology(writer, terminologies, TerminologyOptions())] if terminologies else []
         documents = load_corpus(writer, paths, corpus, options)
         ingested = [*loaded, *ensure_terminology(writer), documents]
-        return ingested, annotate_corpora(writer, list(documents.counts), profile, force=False)
+        return ingested, annotate_corpora(
+            writer, list(documents.counts), profile, force=False, scheduler=scheduler
+        )
 
 
 @flow
 def annotate(
-    workspace: Path, corpus: str | None = None, profile: Profile = "standard", force: bool = False
+    workspace: Path,
+    corpus: str | None = None,
+    profile: Profile = "standard",
+    force: bool = False,
+    scheduler: str | None = None,
 ) -> tuple[list[Ingested], Processed]:
     """Annotate the documents whose text, terminologies, models or settings have changed."""
     with writing(workspace, "annotate") as writer:
         corpora = chosen_corpora(writer.manifest, corpus)
-        return ensure_terminology(writer), annotate_corpora(writer, corpora, profile, force=force)
+        return ensure_terminology(writer), annotate_corpora(
+            writer, corpora, profile, force=force, scheduler=scheduler
+        )
 
 
-def annotate_corpora(writer: Writer, corpora: list[str], profile: Profile, *, force: bool) -> Processed:
+def annotate_corpora(
+    writer: Writer, corpora: list[str], profile: Profile, *, force: bool, scheduler: str | None
+) -> Processed:
     manifest, settings = writer.manifest, writer.workspace.settings
     tagged = any(models_for_corpus(manifest, settings, "tagger", corpus) for corpus in corpora)
     build_indexes(writer, ngrams=tagged and profile == "standard")
@@ -55,10 +67,16 @@ def annotate_corpora(writer: Writer, corpora: list[str], profile: Profile, *, fo
         for shard in stale_shards(manifest, [corpus], "annotations", None if force else recipe.key)
     ]
 
+    for corpus in sorted({shard.corpus for shard in stale}):
+        writer.run.inputs += recipes[corpus].traced(corpus)
+
     def submit(shard: Shard) -> PrefectFuture[ShardResult]:
         recipe = recipes[shard.corpus]
         return annotate_shard.submit(
             writer.root, shard, manifest.superseded, recipe, writer.run.run_id, force
         )
 
-    return over_shards(writer, corpora, stale, submit, "Annotating")
+    transformer = any(recipe.taggers or recipe.senses_use_transformer for recipe in recipes.values())
+    return over_shards(
+        writer, corpora, stale, submit, "Annotating", scheduler=scheduler, transformer=transformer
+    )

@@ -8,7 +8,8 @@ from medgloss.errors import MedglossError
 from medgloss.flows.ingest import build_indexes, ensure_terminology
 from medgloss.storage.manifest import Model, Step
 from medgloss.storage.models import models_for_dataset, record_metrics
-from medgloss.storage.plan import Profile, Recipe, chosen_dataset
+from medgloss.storage.plan import Recipe, chosen_dataset
+from medgloss.storage.sources import Profile
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
 from medgloss.tasks.evaluate import score_pipeline, score_sense_model, score_tagger

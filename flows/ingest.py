@@ -52,7 +52,7 @@ def ingest_query(
             kind="corpus", paths=["query"], name=corpus, options=digest(options), stamp="", content=""
         )
         return _filed(
-            writer, receipt, _changed(writer, *ingest.read_database(writer.root, query, corpus, options))
+            writer, receipt, apply_change(writer, *ingest.read_database(writer.root, query, corpus, options))
         )
 
 
@@ -61,19 +61,30 @@ def ingest_labels(
     workspace: Path, paths: list[Path], dataset: str, options: LabelOptions = LabelOptions(), seed: int = 0
 ) -> Ingested:
     with writing(workspace, "ingest labels", create=True) as writer:
-        datasets = writer.manifest.datasets
+        return load_labels(writer, paths, dataset, options, seed)
 
-        def store() -> Stored:
-            datasets[dataset], rejects, notes = ingest.read_label_files(
-                writer.root, paths, datasets.get(dataset), options, seed
-            )
-            return {dataset: datasets[dataset].counts()}, rejects, notes
 
-        return _unless_repeated(writer, Ingest("labels", paths, dataset, (options, seed)), store)
+def load_labels(
+    writer: Writer, paths: list[Path], dataset: str, options: LabelOptions, seed: int, *, force: bool = False
+) -> Ingested:
+    datasets = writer.manifest.datasets
+
+    def store() -> Stored:
+        datasets[dataset], rejects, notes = ingest.read_label_files(
+            writer.root, paths, datasets.get(dataset), options, seed
+        )
+        return {dataset: datasets[dataset].counts()}, rejects, notes
+
+    return _unless_repeated(writer, Ingest("labels", paths, dataset, (options, seed)), store, force=force)
 
 
 def load_terminology(
-    writer: Writer, paths: list[Path], options: TerminologyOptions, *, is_default: bool = False
+    writer: Writer,
+    paths: list[Path],
+    options: TerminologyOptions,
+    *,
+    is_default: bool = False,
+    force: bool = False,
 ) -> Ingested:
     def store() -> Stored:
         releases, rejects = ingest.read_terminology_files(writer.root, paths, options)
@@ -85,13 +96,13 @@ def load_terminology(
         )
 
     return _unless_repeated(
-        writer, Ingest("terminology", paths, "default" if is_default else None, options), store
+        writer, Ingest("terminology", paths, "default" if is_default else None, options), store, force=force
     )
 
 
 def load_corpus(writer: Writer, paths: list[Path], corpus: str | None, options: DocumentOptions) -> Ingested:
     def store() -> Stored:
-        return _changed(writer, *ingest.read_document_files(writer.root, paths, corpus, options))
+        return apply_change(writer, *ingest.read_document_files(writer.root, paths, corpus, options))
 
     return _unless_repeated(writer, Ingest("corpus", paths, corpus, options), store)
 
@@ -105,24 +116,33 @@ def ensure_terminology(writer: Writer) -> list[Ingested]:
     return [load_terminology(writer, [default_terminology()], DEFAULT_TERMINOLOGY_OPTIONS, is_default=True)]
 
 
-def build_indexes(writer: Writer, *, ngrams: bool = False) -> None:
+def build_indexes(writer: Writer, *, ngrams: bool = False, force: bool = False) -> None:
     """Only a tagger's spans are linked by n-grams, so that index waits until one is used."""
     for release in writer.manifest.terminologies.values():
-        if lacks_index(release, "index"):
+        if force or lacks_index(release, "index"):
             release.outputs = {"index": index.index_names(writer.root, release)}
         if ngrams and lacks_index(release, "ngrams"):
             release.outputs["ngrams"] = index.index_ngrams(writer.root, release)
     writer.commit()
 
 
-def _changed(writer: Writer, change: CorpusChange, rejects: Rejects) -> Stored:
+def apply_change(writer: Writer, change: CorpusChange, rejects: Rejects) -> Stored:
     change.apply(writer.manifest)
+    run = writer.run
+    for counts in change.counts.values():
+        run.documents_added += counts.get("new", 0)
+        run.documents_changed += counts.get("changed", 0)
+        run.documents_deleted += counts.get("deleted", 0)
+    run.documents_rejected += rejects.count
+    run.warnings += getattr(change, "notes", [])
     return change.counts, rejects, []
 
 
-def _unless_repeated(writer: Writer, request: Ingest, store: Callable[[], Stored]) -> Ingested:
+def _unless_repeated(
+    writer: Writer, request: Ingest, store: Callable[[], Stored], *, force: bool = False
+) -> Ingested:
     draft = draft_receipt(writer.manifest, request)
-    standing = standing_receipt(writer.manifest, draft)
+    standing = None if force else standing_receipt(writer.manifest, draft)
     return Ingested.repeat(standing) if standing else _filed(writer, draft, store())
 
 

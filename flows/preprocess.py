@@ -14,16 +14,22 @@ from medgloss.tasks.shards import ShardResult, preprocess_shard
 
 
 @flow
-def preprocess(workspace: Path, corpus: str | None = None, force: bool = False) -> Processed:
+def preprocess(
+    workspace: Path, corpus: str | None = None, force: bool = False, scheduler: str | None = None
+) -> Processed:
     with writing(workspace, "preprocess") as writer:
-        return preprocess_corpora(writer, chosen_corpora(writer.manifest, corpus), force=force)
+        return preprocess_corpora(
+            writer, chosen_corpora(writer.manifest, corpus), force=force, scheduler=scheduler
+        )
 
 
-def preprocess_corpora(writer: Writer, corpora: list[str], *, force: bool) -> Processed:
+def preprocess_corpora(
+    writer: Writer, corpora: list[str], *, force: bool, scheduler: str | None = None
+) -> Processed:
     options = writer.workspace.settings.preprocess
     stale = stale_shards(writer.manifest, corpora, "tokens", None if force else tokens_key(options))
 
     def submit(shard: Shard) -> PrefectFuture[ShardResult]:
         return preprocess_shard.submit(writer.root, shard, writer.manifest.superseded, options)
 
-    return over_shards(writer, corpora, stale, submit, "Preprocessing")
+    return over_shards(writer, corpora, stale, submit, "Preprocessing", scheduler=scheduler)

@@ -5,14 +5,15 @@ from pathlib import Path
 from medgloss.flows.ingest import build_indexes
 from medgloss.flows.preprocess import preprocess_corpora
 from medgloss.senses.options import SenseOptions
+from medgloss.storage.jobs import Job
 from medgloss.storage.manifest import Epoch
 from medgloss.storage.models import add_model, record_metrics
 from medgloss.storage.outcomes import Trained
-from medgloss.storage.plan import chosen_corpora, chosen_dataset
+from medgloss.storage.plan import chosen_corpora, chosen_dataset, key_of
 from medgloss.storage.writer import Writer, writing
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tasks.declare import flow
-from medgloss.tasks.train import Training, fit_senses, fit_tagger, fit_word2vec
+from medgloss.tasks.train import fit_senses, fit_tagger, fit_word2vec
 from medgloss.word2vec.options import Word2VecOptions
 
 
@@ -21,37 +22,40 @@ def train_word2vec(
     workspace: Path, corpus: str | None = None, options: Word2VecOptions = Word2VecOptions()
 ) -> Trained:
     with writing(workspace, "train word2vec") as writer:
-        corpora = chosen_corpora(writer.manifest, corpus)
-        preprocess_corpora(writer, corpora, force=False)
-        return _register(writer, fit_word2vec(writer.root, corpora, options))
+        preprocess_corpora(writer, chosen_corpora(writer.manifest, corpus), force=False)
+        return train(writer, Job("word2vec", None, options, corpus))
 
 
 @flow
 def train_tagger(workspace: Path, dataset: str, options: TaggerOptions = TaggerOptions()) -> Trained:
     with writing(workspace, "train tagger") as writer:
-        chosen_dataset(writer.manifest, dataset, "train")
-        return _register(writer, fit_tagger(writer.root, dataset, options))
+        return train(writer, Job("tagger", dataset, options))
 
 
 @flow
 def train_senses(workspace: Path, dataset: str, options: SenseOptions = SenseOptions()) -> Trained:
     with writing(workspace, "train senses") as writer:
-        chosen_dataset(writer.manifest, dataset, "train")
-        build_indexes(writer)
-        return _register(writer, fit_senses(writer.root, dataset, options))
+        return train(writer, Job("senses", dataset, options))
 
 
-def _register(writer: Writer, training: Training) -> Trained:
-    model, report = training
+def train(writer: Writer, job: Job, *, may_activate: bool = True) -> Trained:
+    manifest, root, dataset = writer.manifest, writer.root, job.dataset or ""
+    if job.dataset is not None:
+        chosen_dataset(manifest, dataset, "train")
+    match job.step:
+        case "word2vec":
+            model, report = fit_word2vec(root, chosen_corpora(manifest, job.corpus), job.options)
+        case "tagger":
+            model, report = fit_tagger(root, dataset, job.options)
+        case "senses":
+            build_indexes(writer)
+            model, report = fit_senses(root, dataset, job.options)
+    model.trained_from = key_of(job.inputs(manifest, writer.workspace.settings))
     model.curve = [Epoch(**each) for each in report.get("curve", [])]
-    verdict = add_model(writer.manifest, model)
+    verdict = add_model(manifest, model, may_activate=may_activate)
     if model.dataset:
         record_metrics(
-            writer.manifest,
-            report,
-            step=model.step,
-            model_id=model.model_id,
-            dataset=model.dataset,
-            split="dev",
+            manifest, report, step=model.step, model_id=model.model_id, dataset=model.dataset, split="dev"
         )
+    writer.commit()
     return Trained(model.model_id, verdict, report)

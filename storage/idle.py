@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from medgloss.storage.arrivals import Arrivals
+from medgloss.storage.guards import quiet_sources
 from medgloss.storage.manifest import Manifest
-from medgloss.storage.outcomes import Ingested, Processed
-from medgloss.storage.plan import Profile, chosen_corpora, stale_shards, tokens_key, unannotated
-from medgloss.storage.receipts import Ingest, draft_receipt, standing_receipt
+from medgloss.storage.outcomes import Ingested, Night, Processed
+from medgloss.storage.plan import chosen_corpora, stale_shards, tokens_key, unannotated
+from medgloss.storage.receipts import Ingest, draft_receipt, forget_refused, standing_receipt
+from medgloss.storage.sources import Profile
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import writing
 
@@ -49,6 +52,27 @@ def idle_preprocess(root: Path, corpus: str | None, *, force: bool) -> Processed
         return None
     _record(root, "preprocess")
     return Processed.nothing(manifest, corpora)
+
+
+def idle_nightly(workspace: Workspace) -> Night | None:
+    """For a night with no stale stage. One that was left unfinished must still face its guards."""
+    manifest = workspace.manifest()
+    if manifest.last_good or not manifest.terminologies:
+        return None
+    with writing(workspace.root, "nightly") as writer:
+        manifest, sources = writer.manifest, workspace.settings.sources
+        forget_refused(manifest)
+        for name, source in sources.corpus.items():
+            state = manifest.sources[f"corpus.{name}"]
+            arrivals = Arrivals.find(workspace, source, state, 0, whole=False)
+            # Renewed stamps spare hashing touched files again.
+            if arrivals.is_restamped and arrivals.new.is_empty():
+                state.files = arrivals.store(workspace)
+        from medgloss.storage.compaction import compact  # TEMP
+
+        compact(writer)
+        writer.run.warnings += quiet_sources(manifest, sources)
+    return Night([], Processed.nothing(manifest, list(manifest.corpora)), writer.run.warnings)
 
 
 def _repeats(workspace: Workspace, ingests: Sequence[Ingest]) -> list[Ingested]:

@@ -21,6 +21,10 @@ class Ingested:
     def repeat(cls, receipt: Receipt) -> "Ingested":
         return cls(receipt.kind, {name: {} for name in receipt.results}, receipt.n_rejected, is_repeat=True)
 
+    @property
+    def has_news(self) -> bool:
+        return any(counts.keys() - {"unchanged", "purged"} for counts in self.counts.values())
+
 
 @dataclass(frozen=True)
 class Processed:
@@ -30,6 +34,7 @@ class Processed:
     n_current: int
     n_rows: int = 0
     seconds: float = 0.0
+    n_failed: int = 0
 
     @classmethod
     def nothing(cls, manifest: Manifest, corpora: list[str]) -> "Processed":
@@ -43,3 +48,12 @@ class Trained:
     model_id: str
     verdict: str
     report: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Night:
+    ingested: list[Ingested]
+    annotated: Processed
+    warnings: list[str]
+    preprocessed: Processed | None = None
+    trained: list[Trained] = field(default_factory=list)

@@ -1,18 +1,16 @@
 """What is stale, from the manifest and the settings alone."""
 
-from collections.abc import Collection
-from typing import Literal
+from collections.abc import Collection, Mapping
 
 from pydantic import BaseModel
 
-from medgloss.annotation.options import RULES_VERSION, AnnotationOptions
+from medgloss.annotation.options import MENTIONS_VERSION, RULES_VERSION, AnnotationOptions
 from medgloss.errors import MedglossError
 from medgloss.preprocess.options import PreprocessOptions
-from medgloss.storage.manifest import Dataset, Manifest, Model, Release, Shard, digest
+from medgloss.storage.manifest import Dataset, Input, Manifest, Model, Release, Shard, digest
 from medgloss.storage.models import models_for_corpus
 from medgloss.storage.settings import Settings
-
-Profile = Literal["fast", "standard"]
+from medgloss.storage.sources import Profile
 
 INDEX_KEY = digest(RULES_VERSION)
 
@@ -61,10 +59,38 @@ class Recipe(BaseModel):
         return digest(RULES_VERSION, _folders(self.taggers), self.precision) if self.taggers else None
 
     @property
+    def inputs(self) -> dict[str, object]:
+        """What the key is made of, under the words that say that it has changed."""
+        return {
+            "medgloss's rules": (RULES_VERSION, MENTIONS_VERSION),
+            "a terminology": [(release.name, release.digest) for release in self.terminologies],
+            "the tagger": self.spans_key,
+            "the sense model": (_folders(self.senses), self.senses_use_transformer),
+            "a setting": (self.options, self.label_types),
+        }
+
+    @property
     def key(self) -> str:
-        terminologies = [(release.name, release.digest) for release in self.terminologies]
-        senses = _folders(self.senses), self.senses_use_transformer
-        return digest(RULES_VERSION, terminologies, self.spans_key, senses, self.options, self.label_types)
+        return key_of(self.inputs)
+
+    def traced(self, corpus: str) -> list[Input]:
+        models = {model.model_id: model for model in (*self.taggers.values(), *self.senses.values())}
+        return [
+            Input(corpus=corpus, kind="terminology", name=each.name, version=each.version, digest=each.digest)
+            for each in self.terminologies
+        ] + [Input(corpus=corpus, kind=model.step, name=name) for name, model in models.items()]
+
+
+def key_of(inputs: Mapping[str, object]) -> str:
+    """A key with a part for each input, so that `what_changed` can tell them apart."""
+    return "-".join(digest(value)[:12] for value in inputs.values())
+
+
+def what_changed(inputs: Mapping[str, object], key: str | None) -> list[str]:
+    now, then = key_of(inputs).split("-"), (key or "").split("-")
+    if len(now) != len(then):
+        return ["medgloss's rules"]
+    return [name for name, new, old in zip(inputs, now, then, strict=True) if new != old]
 
 
 def tokens_key(options: PreprocessOptions) -> str:
@@ -78,6 +104,10 @@ def chosen_corpora(manifest: Manifest, corpus: str | None) -> list[str]:
     if corpus is not None and corpus not in manifest.corpora:
         raise MedglossError.unknown("corpus", corpus, manifest.corpora)
     return sorted(manifest.corpora) if corpus is None else [corpus]
+
+
+def count_documents(manifest: Manifest, corpus: str) -> int:
+    return sum(shard.n_documents for shard in manifest.shards if shard.corpus == corpus)
 
 
 def chosen_dataset(manifest: Manifest, name: str, split: str) -> Dataset:

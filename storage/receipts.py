@@ -14,6 +14,7 @@ from medgloss.errors import MedglossError
 from medgloss.storage.manifest import Kind, Manifest, Receipt, digest
 
 _OWN = {"medgloss-store", "medgloss.duckdb", "medgloss.toml"}
+_REFUSED = "an ingest that was undone"
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Ingest:
 def draft_receipt(manifest: Manifest, ingest: Ingest) -> Receipt:
     """The receipt for ingesting the files now. As in git, they are hashed only if their stamps changed."""
     ingest.check()
-    files = tuple(file for path in ingest.paths for file in _files(path))
+    files = tuple(file for path in ingest.paths for file in files_at(path))
     stats = ((os.fsencode(file).hex(), os.stat(file)) for file in files)  # noqa: PTH116
     stamp = digest([(name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for name, stat in stats])
     known = (receipt.content for receipt in manifest.receipts if receipt.stamp == stamp)
@@ -87,6 +88,19 @@ def drop_receipts(manifest: Manifest, kind: Kind) -> None:
     manifest.receipts = [old for old in manifest.receipts if old.kind != kind or old.results.keys() & names]
 
 
+def refused_receipts(manifest: Manifest) -> list[Receipt]:
+    """Receipts that show this run's rejects after the run is undone, and stand for no ingest."""
+    return [
+        receipt.model_copy(update={"paths": [_REFUSED], "stamp": "", "results": {}})
+        for receipt in manifest.receipts
+        if receipt.run_id == manifest.runs[-1].run_id and receipt.folder
+    ]
+
+
+def forget_refused(manifest: Manifest) -> None:
+    manifest.receipts = [receipt for receipt in manifest.receipts if receipt.paths != [_REFUSED]]
+
+
 def file_digest(path: Path | str) -> str:
     with open(path, "rb") as file:  # noqa: PTH123
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
@@ -106,7 +120,7 @@ def _content(files: tuple[str, ...], stamp: str) -> str:
     return digest([(os.fsencode(file).hex(), file_digest(file)) for file in files])
 
 
-def _files(path: Path) -> Iterator[str]:
+def files_at(path: Path) -> Iterator[str]:
     """Paths as strings, which cost a tenth of Path objects in a folder of many small files."""
     if path.is_file():
         yield str(path.absolute())

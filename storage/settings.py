@@ -1,18 +1,17 @@
 """A workspace's `medgloss.toml`."""
 
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import Field, ValidationError
 
 from medgloss.annotation.options import AnnotationOptions
 from medgloss.errors import MedglossError
 from medgloss.neural.hardware import usable_cores
 from medgloss.preprocess.options import PreprocessOptions
-
-# The variable that holds a database's URL. It can hold a password, so it is never a setting or a parameter.
-DATABASE_URL = "MEDGLOSS_DATABASE_URL"
+from medgloss.storage.sources import NightlySettings, Section, Sources, Trainings
 
 TEMPLATE = """\
 # Settings of this workspace, shown with their defaults. An unknown key is an error.
@@ -23,31 +22,39 @@ TEMPLATE = """\
 # shard_characters = 2000000 # text in one unit of work
 # device = "auto"            # or cpu, cuda
 # precision = "auto"         # or int8, bf16, fp16, fp32
+# scheduler = ""             # a Dask scheduler's address, such as tcp://head:8786
+
+# What `medgloss nightly` reads. Paths are relative to this file.
+# [sources.terminology.terms]
+# path = "../terms.tsv"
+# [sources.corpus.notes]
+# path = "../notes"
 """
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-
-class CorpusSettings(_Section):
+class CorpusSettings(Section):
     """Models that a corpus uses in place of the active ones, for all its documents."""
 
     tagger: str | None = None
     senses: str | None = None
+    linker: str | None = None
 
 
-class Settings(_Section):
+class Settings(Section):
     reader_group: str = ""
     retention_hours: float = Field(24, ge=0)
     workers: int = Field(0, ge=0)
     shard_characters: int = Field(2_000_000, gt=0, le=100_000_000)
     device: Literal["auto", "cpu", "cuda"] = "auto"
     precision: Literal["auto", "int8", "bf16", "fp16", "fp32"] = "auto"
+    scheduler: str = ""
     annotate: AnnotationOptions = AnnotationOptions()
     preprocess: PreprocessOptions = PreprocessOptions()
-    label_types: dict[str, list[str]] = {}
-    corpus: dict[str, CorpusSettings] = {}
+    label_types: dict[str, list[str]] = Field(default_factory=dict)
+    corpus: dict[str, CorpusSettings] = Field(default_factory=dict)
+    sources: Sources = Sources()
+    train: Trainings = Trainings()
+    nightly: NightlySettings = NightlySettings()
 
     @property
     def cores(self) -> int:
@@ -64,7 +71,16 @@ def read_settings(path: Path) -> Settings:
     except ValidationError as error:
         fault = error.errors()[0]
         unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
-        cause = "there is no such setting" if unknown else fault["msg"]
-        raise MedglossError(f"{path}: {'.'.join(map(str, fault['loc']))}: {cause}.") from None
+        keys = [str(key) for key in fault["loc"] if key != "options"]
+        cause = f"there is no such setting{_suggestion(keys[-1])}" if unknown else fault["msg"]
+        raise MedglossError(f"{path}: {'.'.join(keys)}: {cause}.") from None
     except (ValueError, MedglossError) as error:
         raise MedglossError(f"{path}: {error}") from None
+
+
+def _suggestion(key: str) -> str:
+    schema = Settings.model_json_schema()
+    known = {name for table in (schema, *schema["$defs"].values()) for name in table.get("properties", ())}
+    if key in known:
+        return " in this table"
+    return "".join(f"; the nearest is {name}" for name in get_close_matches(key, known, n=1, cutoff=0.8))

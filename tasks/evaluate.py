@@ -16,7 +16,7 @@ from medgloss.storage.plan import Recipe
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.declare import task
-from medgloss.tasks.loading import load_annotator, load_senses, load_taggers
+from medgloss.tasks.loading import annotate_batch, load_annotator, load_senses, load_taggers
 from medgloss.text.batch import TextBatch
 
 
@@ -32,12 +32,8 @@ def score_tagger(root: Path, dataset: Dataset, split: str, models: dict[str, Mod
 def score_pipeline(root: Path, dataset: Dataset, split: str, recipe: Recipe) -> dict[str, Any]:
     workspace = Workspace(root)
     labelled = read_split(workspace, dataset, split)
-    taggers, annotator = load_taggers(workspace, recipe.taggers), load_annotator(workspace, recipe)
-
-    def annotate(batch: TextBatch) -> pl.DataFrame:
-        return annotator.annotate(batch, tag_spans(batch, taggers) if taggers else None).mentions
-
-    return score_mentions(_predict(labelled, annotate), labelled.labels, annotator.terminologies)
+    mentions = _predict(labelled, lambda batch: annotate_batch(workspace, recipe, batch).mentions)
+    return score_mentions(mentions, labelled.labels, load_annotator(workspace, recipe).terminologies)
 
 
 @task

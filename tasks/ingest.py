@@ -1,7 +1,8 @@
 """Reading terminologies, documents and labels into new folders of the store."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -17,8 +18,8 @@ from medgloss.storage.corpus import CorpusChange, store_documents
 from medgloss.storage.manifest import Dataset, Release
 from medgloss.storage.rejects import Rejects, store_rejects
 from medgloss.storage.repeats import settle_repeats
-from medgloss.storage.settings import DATABASE_URL
-from medgloss.storage.staging import Staging
+from medgloss.storage.sources import DATABASE_URL
+from medgloss.storage.staging import ID, Staging
 from medgloss.storage.terminologies import store_release
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.declare import task
@@ -44,19 +45,17 @@ def read_document_files(
     workspace = Workspace(root)
     with workspace.scratch() as scratch:
         batches = (batch for path in paths for batch in read_documents(path, options, scratch))
-        return _store(workspace, batches, corpus)
+        return _unless_all_rejected(workspace, *store_batches(workspace, batches, corpus, options))
 
 
 @task
 def read_database(
     root: Path, query: str, corpus: str, options: DocumentOptions
 ) -> tuple[CorpusChange, Rejects]:
-    """The database's URL comes from the environment, since Prefect keeps what it is passed."""
     from medgloss.readers.documents.database import read_query
 
-    if not os.environ.get(DATABASE_URL):
-        raise MedglossError(f"--query needs a database. Set {DATABASE_URL} to its URL, or give --database.")
-    return _store(Workspace(root), read_query(os.environ[DATABASE_URL], query, options), corpus)
+    workspace, batches = Workspace(root), read_query(database_url(DATABASE_URL), query, options)
+    return _unless_all_rejected(workspace, *store_batches(workspace, batches, corpus, options))
 
 
 @task
@@ -74,19 +73,58 @@ def read_label_files(
     return dataset, store_rejects(workspace, found.rejects), [*found.notes, *notes]
 
 
-def _store(
-    workspace: Workspace, batches: Iterable[DocumentBatch], corpus: str | None
-) -> tuple[CorpusChange, Rejects]:
+def database_url(variable: str) -> str:
+    """A database's URL comes from the environment, since Prefect keeps what it is passed."""
+    if not os.environ.get(variable):
+        flag = ", or give --database" * (variable == DATABASE_URL)
+        raise MedglossError(f"A query needs a database. Set {variable} to its URL{flag}.")
+    return os.environ[variable]
+
+
+def store_batches(
+    workspace: Workspace,
+    batches: Iterable[DocumentBatch],
+    corpus: str | None,
+    options: DocumentOptions,
+    *,
+    nights: Callable[[pl.Series], pl.Series] | None = None,
+) -> tuple[CorpusChange, pl.DataFrame]:
+    """Store what has changed, and give the rejects.
+
+    `nights` says when each record's file arrived. A record yields to one of a later night, as if each night's
+    files had been an ingest of their own.
+    """
     with workspace.scratch() as folder:
-        staging = Staging(folder)
-        refused = [pl.DataFrame(schema=frames.REJECTS)]
+        staging = Staging(folder)  # TEMP
+        rejects = [pl.DataFrame(schema=frames.REJECTS)]
+        refused: set[str | None] = set()
+        arrived = [pl.Series(dtype=pl.Int64)]
+        nothing = DocumentBatch("", pl.DataFrame(schema=frames.DOCUMENTS | frames.ORIGIN), rejects[0])
         with progress("Reading", unit="documents") as advance:
-            for batch in batches:
+            for batch in chain([nothing], batches):
                 staging.add(corpus or batch.corpus, batch.documents)
-                refused.append(batch.rejects)
+                rejects.append(batch.rejects)
+                refused.update(batch.refused)
+                arrived += [nights(batch.documents["_file"])] if nights else []
                 advance(len(batch.documents))
-        keys, contradictions = settle_repeats(staging.keys(), staging)
-        rejects = store_rejects(workspace, pl.concat([*refused, contradictions]))
-        if keys.is_empty() and rejects.count:
-            raise MedglossError(f"Every record was rejected ({rejects.count:,}). The first: {rejects.first}.")
-        return store_documents(workspace, workspace.manifest(), keys, staging), rejects
+        keys = staging.keys()
+        if nights:
+            night = pl.lit(pl.concat(arrived))
+            keys = keys.filter(pl.col("version").is_not_null() | (night == night.max().over(ID)))
+        keys, contradictions = settle_repeats(keys, staging)
+        change = store_documents(
+            workspace,
+            workspace.manifest(),
+            keys,
+            staging,  # TEMP
+        )
+        return change, pl.concat([*rejects, contradictions])
+
+
+def _unless_all_rejected(
+    workspace: Workspace, change: CorpusChange, refused: pl.DataFrame
+) -> tuple[CorpusChange, Rejects]:
+    rejects = store_rejects(workspace, refused)
+    if rejects.count and not change.counts:
+        raise MedglossError(f"Every record was rejected ({rejects.count:,}). The first: {rejects.first}.")
+    return change, rejects

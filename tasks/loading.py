@@ -6,13 +6,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from medgloss.annotation.annotator import Annotator
+from medgloss.annotation.annotator import Annotations, Annotator
+from medgloss.annotation.tagged import tag_spans
 from medgloss.linking.learnt import Learnt
 from medgloss.storage import tables
 from medgloss.storage.manifest import Model
 from medgloss.storage.plan import Recipe
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
+from medgloss.tasks.worker import model_threads
+from medgloss.text.batch import TextBatch
 
 if TYPE_CHECKING:
     from medgloss.senses.model import SenseModel
@@ -29,7 +32,7 @@ def load_taggers(workspace: Workspace, models: Mapping[str, Model]) -> dict[str,
     with _lock:
         return {
             language: _tagger(
-                workspace.data / model.folder, settings.device, settings.precision, settings.cores
+                workspace.data / model.folder, settings.device, settings.precision, model_threads(settings)
             )
             for language, model in models.items()
         }
@@ -38,13 +41,21 @@ def load_taggers(workspace: Workspace, models: Mapping[str, Model]) -> dict[str,
 def load_senses(workspace: Workspace, model: Model, *, transformer: bool = True) -> "SenseModel":
     with _lock:
         return _senses(
-            workspace.data / model.folder, transformer, workspace.settings.device, workspace.settings.cores
+            workspace.data / model.folder,
+            transformer,
+            workspace.settings.device,
+            model_threads(workspace.settings),
         )
 
 
 def load_annotator(workspace: Workspace, recipe: Recipe) -> Annotator:
     with _lock:
         return _annotator(workspace.root, recipe.model_dump_json())
+
+
+def annotate_batch(workspace: Workspace, recipe: Recipe, batch: TextBatch) -> Annotations:
+    taggers = load_taggers(workspace, recipe.taggers)
+    return load_annotator(workspace, recipe).annotate(batch, tag_spans(batch, taggers) if taggers else None)
 
 
 @lru_cache(maxsize=2)

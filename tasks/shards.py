@@ -4,7 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from medgloss.annotation.sections import with_sections
+from medgloss.annotation.annotator import Annotations
+from medgloss.annotation.failures import around_failures
 from medgloss.annotation.tagged import tag_spans
 from medgloss.preprocess.options import PreprocessOptions
 from medgloss.storage.manifest import Output, Shard
@@ -23,19 +24,25 @@ def annotate_shard(
     root: Path, shard: Shard, superseded: str | None, recipe: Recipe, run_id: int, force: bool
 ) -> ShardResult:
     workspace = Workspace(root)
-    texts = read_texts(workspace, shard, superseded)
-    batch = TextBatch(texts["text"])
-    outputs = {}
-    spans, stored = None, shard.outputs.get("spans")
-    if stored and stored.key == recipe.spans_key and not force:
-        spans = read_output(workspace, stored, "spans", texts)
-    elif recipe.spans_key:
-        spans = tag_spans(batch, load_taggers(workspace, recipe.taggers))
-        outputs["spans"] = write_output(workspace, "spans", recipe.spans_key, texts, {"spans": spans})
-    found = load_annotator(workspace, recipe).annotate(batch, spans)
-    mentions = with_sections(found.mentions.drop("section"), texts["sections"]).select(found.mentions.columns)
-    mentions = mentions.with_columns(run_id=pl.lit(run_id, pl.Int64))
+    annotator, stored = load_annotator(workspace, recipe), shard.outputs.get("spans")
+    reused = stored if stored and stored.key == recipe.spans_key and not force else None
+    taggers = {} if reused else load_taggers(workspace, recipe.taggers)
+
+    def annotate(texts: pl.DataFrame) -> tuple[pl.DataFrame | None, Annotations]:
+        batch = TextBatch(texts["text"])
+        spans = read_output(workspace, reused, "spans", texts) if reused else None
+        spans = tag_spans(batch, taggers) if taggers else spans
+        return spans, annotator.annotate(batch, spans, texts["sections"])
+
+    (spans, found), texts, failures = around_failures(read_texts(workspace, shard, superseded), annotate)
+    run = pl.lit(run_id, pl.Int64)
+    mentions = found.mentions.with_columns(run_id=run)
     results = {"mentions": mentions, "abbreviations": found.abbreviations, "candidates": found.candidates}
+    outputs = {}
+    if len(failures):
+        results["failures"] = failures.with_columns(run_id=run)
+    elif spans is not None and recipe.spans_key and not reused:
+        outputs["spans"] = write_output(workspace, "spans", recipe.spans_key, texts, {"spans": spans})
     outputs["annotations"] = write_output(workspace, "annotations", recipe.key, texts, results)
     return outputs, len(mentions)
 

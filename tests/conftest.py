@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# One quick retry, in place of three that take minutes.
+os.environ["PREFECT_TASKS_DEFAULT_RETRY_DELAY_SECONDS"] = "0.01"
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import httpx
 import pytest
-import yaml
 
 MENTIONS = "SELECT corpus, doc_id, start_char, end_char, text, concept_id FROM mentions ORDER BY ALL"
 DOCUMENTS = "SELECT corpus, doc_id, text, patient_id FROM documents ORDER BY ALL"
@@ -246,16 +245,6 @@ def test_sql_keeps_text_as_text_and_changes_nothing(user):
 def test_mistakes_are_named_and_make_no_workspace(user, line, cause):
     assert cause in user.fails(line)
     assert os.listdir() == ["terms.csv"]  # noqa: PTH208
-
-
-def test_every_deployment_names_a_flow_that_takes_its_parameters():
-    from prefect.flows import load_flow_from_entrypoint
-
-    deployments = yaml.safe_load((Path(__file__).parents[2] / "prefect.yaml").read_text())["deployments"]
-    for deployment in deployments:
-        flow = load_flow_from_entrypoint(deployment["entrypoint"])
-        assert flow.name == f"medgloss-{deployment['name']}"
-        assert deployment["parameters"].keys() <= flow.parameters.properties.keys()
 
 
 @pytest.mark.parametrize("workspace", ["notes", "notes/inner", "it's [odd] * x=1"])

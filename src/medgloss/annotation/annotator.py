@@ -48,8 +48,13 @@ class Annotator:
     learnt: Mapping[str, Mapping[str, Learnt]] = field(default_factory=dict)
     senses: Mapping[str, "SenseModel"] = field(default_factory=dict)
 
-    def annotate(self, batch: TextBatch, tagged: pl.DataFrame | None = None) -> Annotations:
-        """Annotate a batch, with the spans that its taggers found, if there are taggers."""
+    def annotate(
+        self, batch: TextBatch, tagged: pl.DataFrame | None = None, sections: pl.Series | None = None
+    ) -> Annotations:
+        """Annotate a batch, with the spans that its taggers found, if there are taggers.
+
+        `sections` are those that each text's source gives.
+        """
         terms = find_terms(batch.tokens)
         found = [self._link(batch, terms, tagged, terminology) for terminology in self.terminologies]
         mentions, candidates = (pl.concat(frames) for frames in zip(*found, strict=True))

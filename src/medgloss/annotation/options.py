@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 from medgloss.errors import MedglossError
 
-# Part of every stored result's key. Raise it when a change to the code changes indexes or mentions.
+# Part of every stored result's key. Raise it when a change to the code changes tokens or indexes.
 RULES_VERSION = 1
+# Part of the mentions' key alone, so that raising it keeps the indexes and the taggers' spans.
+MENTIONS_VERSION = 2
 
 _CLASS_WORDS = (
     "disease disorder syndrome symptom sign finding condition drug medication agent chemical compound "

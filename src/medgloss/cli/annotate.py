@@ -6,14 +6,24 @@ from typing import Annotated
 import typer
 
 from medgloss.cli.ingest import CorpusName, with_document_options
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, OneCorpus, Paths, ProfileFlag, WorkspaceFlag
-from medgloss.cli.summaries import show_ingested, show_processed
+from medgloss.cli.parameters import (
+    DEFAULT_WORKSPACE,
+    DryRun,
+    OneCorpus,
+    Paths,
+    ProfileFlag,
+    SchedulerFlag,
+    WorkspaceFlag,
+)
+from medgloss.cli.summaries import show_ingested, show_processed, show_work
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.storage.idle import idle_annotate, idle_preprocess, idle_run
 from medgloss.storage.outcomes import Ingested, Processed
-from medgloss.storage.plan import Profile
+from medgloss.storage.plan import chosen_corpora
 from medgloss.storage.receipts import Ingest
+from medgloss.storage.sources import Profile
+from medgloss.storage.stages import annotation_work
 from medgloss.storage.workspace import Workspace
 
 Force = Annotated[bool, typer.Option("--force", help="Redo documents that are up to date, too.")]
@@ -31,10 +41,11 @@ def run(
     ] = None,
     corpus: CorpusName = None,
     profile: ProfileFlag = "standard",
+    scheduler: SchedulerFlag = None,
     workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
 ) -> None:
     """Ingest documents, and annotate those that are new or changed."""
-    annotate_paths(workspace, paths, terminology, corpus, profile, options)
+    annotate_paths(workspace, paths, terminology, corpus, profile, options, scheduler)
 
 
 def annotate_paths(
@@ -44,13 +55,14 @@ def annotate_paths(
     corpus: str | None,
     profile: Profile,
     options: DocumentOptions,
+    scheduler: str | None = None,
 ) -> None:
     ingests = [Ingest("terminology", terminology, None, TerminologyOptions())] if terminology else []
     outcome = idle_run(workspace, [*ingests, Ingest("corpus", paths, corpus, options)], profile)
     if not outcome:
         from medgloss.flows import annotate as flows
 
-        outcome = flows.run(workspace, paths, terminology, corpus, profile, options)
+        outcome = flows.run(workspace, paths, terminology, corpus, profile, options, scheduler)
     _show(workspace, *outcome)
 
 
@@ -58,26 +70,37 @@ def annotate(
     corpus: OneCorpus = None,
     profile: ProfileFlag = "standard",
     force: Force = False,
+    dry_run: DryRun = False,
+    scheduler: SchedulerFlag = None,
     workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
 ) -> None:
     """Annotate the documents whose text, terminologies, models or settings have changed."""
-    if idle := idle_annotate(workspace, corpus, profile, force=force):
+    if dry_run:
+        opened = Workspace(workspace)
+        manifest = opened.manifest()
+        corpora = chosen_corpora(manifest, corpus)
+        works = [annotation_work(opened, manifest, each, profile, force=force) for each in corpora]
+        show_work([work for work in works if work.why])
+    elif idle := idle_annotate(workspace, corpus, profile, force=force):
         _show(workspace, [], idle)
     else:
         from medgloss.flows import annotate as flows
 
-        _show(workspace, *flows.annotate(workspace, corpus, profile, force))
+        _show(workspace, *flows.annotate(workspace, corpus, profile, force, scheduler))
 
 
 def preprocess(
-    corpus: OneCorpus = None, force: Force = False, workspace: WorkspaceFlag = DEFAULT_WORKSPACE
+    corpus: OneCorpus = None,
+    force: Force = False,
+    scheduler: SchedulerFlag = None,
+    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
 ) -> None:
     """Clean and lemmatise the documents into the `tokens` view."""
     processed = idle_preprocess(workspace, corpus, force=force)
     if not processed:
         from medgloss.flows import preprocess as flows
 
-        processed = flows.preprocess(workspace, corpus, force)
+        processed = flows.preprocess(workspace, corpus, force, scheduler)
     show_processed(processed, "Preprocessed", "token")
 
 

@@ -7,7 +7,20 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli import annotate, delete, demo, evaluate, fetch, ingest, models, sql, status, train
+from medgloss.cli import (
+    annotate,
+    delete,
+    demo,
+    evaluate,
+    fetch,
+    ingest,
+    models,
+    nightly,
+    schedule,
+    sql,
+    status,
+    train,
+)
 from medgloss.cli.parameters import WORKSPACE
 
 app = typer.Typer(
@@ -39,7 +52,15 @@ def _root(
         os.environ[WORKSPACE] = str(workspace)
 
 
-for command in (demo.demo, annotate.run, annotate.annotate, sql.sql, status.status):
+for command in (
+    demo.demo,
+    annotate.run,
+    annotate.annotate,
+    nightly.nightly,
+    schedule.schedule,
+    sql.sql,
+    status.status,
+):
     app.command()(command)
 app.add_typer(ingest.app, name="ingest")
 app.add_typer(train.app, name="train")

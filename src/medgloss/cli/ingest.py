@@ -14,7 +14,7 @@ from medgloss.readers.labels import options as labelled
 from medgloss.readers.terminologies import options as terminologies
 from medgloss.storage.idle import idle_ingest
 from medgloss.storage.receipts import Ingest
-from medgloss.storage.settings import DATABASE_URL
+from medgloss.storage.sources import DATABASE_URL
 
 app = typer.Typer(no_args_is_help=True, help="Read a terminology, documents or labels into the workspace.")
 
@@ -38,6 +38,7 @@ with_document_options = with_options(
     encounter_column="The column of encounter ids.",
     statuses=("--status", "Keep trials of this status, such as recruiting. Can be repeated."),
     study_types=("--study-type", "Keep trials of this type, such as interventional. Can be repeated."),
+    mirror=("--mirror", "Delete the corpus's documents that this input lacks."),
 )
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any, get_origin, get_type_hints
 
 import typer
 
-from medgloss.storage.plan import Profile
+from medgloss.storage.sources import Profile
 
 WORKSPACE = "MEDGLOSS_WORKSPACE"
 DEFAULT_WORKSPACE = Path("medgloss-workspace")
@@ -24,6 +24,11 @@ ProfileFlag = Annotated[
 OneCorpus = Annotated[str | None, typer.Option(help="Only this corpus. By default, all.")]
 DatasetFlag = Annotated[str, typer.Option(help="The labelled set's name.")]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say how much work is ahead, and change nothing.")]
+SchedulerFlag = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Work on this Dask cluster. By default, the scheduler setting."),
+]
 
 Command = Callable[..., None]
 

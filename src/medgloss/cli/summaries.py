@@ -8,6 +8,7 @@ from typing import Any
 from medgloss.cli.parameters import DEFAULT_WORKSPACE
 from medgloss.storage.manifest import Kind
 from medgloss.storage.outcomes import Ingested, Processed
+from medgloss.storage.stages import Work
 
 _NAMES = {"terminology": "Terminology", "corpus": "Corpus", "labels": "Dataset"}
 
@@ -42,6 +43,14 @@ def show_processed(processed: Processed, verb: str, noun: str) -> None:
     if processed.n_documents:
         work += f" in {processed.seconds:.1f} s: {counted(processed.n_rows, noun)}"
     print(f"{work}." + f" {processed.n_current:,} were up to date." * bool(processed.n_current))
+    if processed.n_failed:
+        print(f"  {counted(processed.n_failed, 'document')} could not be annotated: see the view `rejects`.")
+
+
+def show_work(works: Sequence[Work]) -> None:
+    if not works:
+        print("Nothing is stale.")
+    show_records([{"stage": w.stage, "of": w.name, "ahead": w.ahead, "stale because": w.why} for w in works])
 
 
 def show_values(values: Mapping[str, Any]) -> None:

@@ -1,13 +1,18 @@
 """What a user can ask of `fetch`."""
 
+import hashlib
+import json
 import re
 from dataclasses import dataclass
 from datetime import date
+from pathlib import Path
 
 from medgloss.errors import MedglossError
 from medgloss.readers.documents.options import DocumentOptions
 
-SOURCES = ("mesh", "mondo", "pubmed", "trials")
+# What each source is ingested as.
+KINDS = {"mesh": "terminology", "mondo": "terminology", "pubmed": "corpus", "trials": "corpus"}
+SOURCES = tuple(KINDS)
 
 # The fields that only one source takes, with their options.
 _OWN_OPTIONS = {
@@ -69,3 +74,12 @@ class FetchOptions:
                     raise MedglossError(
                         f"{option} is for `fetch {owner}`, not `fetch {source}`. Leave it out."
                     )
+
+    def folder(self, source: str, out: Path) -> Path:
+        """Where the source's files go. Each search for trials has its own folder, so that two never mix."""
+        asked = [self.query, self.condition, *self.statuses, *self.study_types, self.since]
+        if not any(asked):
+            return out / source / ("all" if source == "trials" else "")
+        words = re.findall(r"[a-z0-9]+", " ".join(filter(None, asked)).lower())
+        mark = hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
+        return out / source / ("-".join([*words, ""])[:40] + mark)

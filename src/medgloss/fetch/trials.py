@@ -1,9 +1,7 @@
 """Studies from ClinicalTrials.gov's API, a page to a file."""
 
 import gzip
-import hashlib
 import json
-import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 from http import HTTPStatus
@@ -25,15 +23,6 @@ class _Page:
     body: bytes
     n_studies: int
     next_token: str
-
-
-def search_name(options: FetchOptions) -> str:
-    """A folder's name for one search, so that two searches never mix."""
-    asked = [options.query, options.condition, *options.statuses, *options.study_types, options.since]
-    if not any(asked):
-        return "all"
-    words = re.findall(r"[a-z0-9]+", " ".join(filter(None, asked)).lower())
-    return "-".join([*words, ""])[:40] + hashlib.sha256(json.dumps(asked).encode()).hexdigest()[:8]
 
 
 def fetch_trials(client: Client, url: str, folder: Folder, options: FetchOptions) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
@@ -132,10 +132,13 @@ class Source:
         return io.TextIOWrapper(self.open(), self._encoding, errors, newline="")
 
 
-def find_sources(path: Path, scratch: Path, *, on_hidden: OnHidden = lambda name: None) -> Iterator[Source]:
+def find_sources(
+    path: Path, scratch: Path, *, on_hidden: OnHidden = lambda name: None, skip: Container[str] = ()
+) -> Iterator[Source]:
     """Every file at or below `path`, in natural name order, with archives opened.
 
     Hidden files and folders are left out. `on_hidden` gets the name of each that is not a tool's litter.
+    A folder's files whose paths are in `skip` are not opened.
     """
     shown = _own_name(path)
     with reading(str(path)):
@@ -148,8 +151,9 @@ def find_sources(path: Path, scratch: Path, *, on_hidden: OnHidden = lambda name
         yield from _expand(source, on_hidden, depth=0, folder="")
         return
     for file, relative in walk(path, "", {scratch.resolve()}, lambda name: on_hidden(f"{shown}/{name}")):
-        source = Source(f"{shown}/{relative}", PurePosixPath(relative), file, scratch, Allowance(file))
-        yield from _expand(source, on_hidden, depth=0, folder=relative)
+        if file not in skip:
+            source = Source(f"{shown}/{relative}", PurePosixPath(relative), file, scratch, Allowance(file))
+            yield from _expand(source, on_hidden, depth=0, folder=relative)
 
 
 def default_name(path: Path) -> str:

@@ -3,6 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
 from functools import partial
 from itertools import chain, islice
 from typing import Any
@@ -31,12 +32,33 @@ _KINDS = {
 def read_query(url: str, query: str, options: DocumentOptions) -> Iterator[DocumentBatch]:
     """The rows of one SELECT as documents, streamed, under the corpus name `database`."""
     address = parse_url(url)
+    name = f"{address.get_backend_name()} query"
+    batches = partial(_read_rows, name, address, _one_select(query))
+    for checked in table_documents(name, batches, options):
+        yield DocumentBatch("database", *checked)
+
+
+def since_watermark(url: str, query: str, column: str, mark: str | None) -> tuple[str, str | None]:
+    """A query for the rows whose column is at or past `mark`, and the column's highest value now.
+
+    Marks are SQL literals. A row with no value in the column is always read, since it can never pass one.
+    """
+    with read_only(parse_url(url)) as connection:
+        rows = f"FROM (\n{_one_select(query)}\n) watermarked"
+        # SQLite would take a quoted name that is no column for a string, were it not qualified.
+        name = f"watermarked.{connection.dialect.identifier_preparer.quote(column)}"
+        highest = connection.exec_driver_sql(f"SELECT max({name}) {rows}").scalar()
+        if not isinstance(highest, str | int | float | Decimal | datetime.date | None):
+            raise MedglossError(f"The watermark {column!r} is no time, number or text. Cast it in the query.")
+        literal = sa.literal(highest).compile(connection, compile_kwargs={"literal_binds": True})
+    later = query if mark is None else f"SELECT * {rows} WHERE {name} >= {mark} OR {name} IS NULL"
+    return later, None if highest is None else str(literal)
+
+
+def _one_select(query: str) -> str:
     if not _ONE_SELECT.fullmatch(_NOT_CODE.sub(" ", query)):
         raise MedglossError("--query must be one SELECT statement: medgloss only reads from a database.")
-    name = f"{address.get_backend_name()} query"
-    batches = partial(_read_rows, name, address, query.strip().rstrip(";"))
-    for documents, rejects in table_documents(name, batches, options):
-        yield DocumentBatch("database", documents, rejects)
+    return query.strip().rstrip(";")
 
 
 def _read_rows(name: str, url: sa.URL, query: str) -> Iterator[TableBatch]:

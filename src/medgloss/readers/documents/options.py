@@ -30,7 +30,10 @@ STATUSES = (
 
 @dataclass(frozen=True)
 class DocumentOptions:
-    """The columns and the date order apply to tables and queries, the filters to ClinicalTrials.gov."""
+    """The columns and the date order apply to tables and queries, the filters to ClinicalTrials.gov.
+
+    With `mirror`, the input is the whole corpus, so the documents that it lacks are deleted.
+    """
 
     format: str | None = None
     id_column: str | None = None
@@ -41,6 +44,7 @@ class DocumentOptions:
     encounter_column: str | None = None
     statuses: tuple[str, ...] = ()
     study_types: tuple[str, ...] = ()
+    mirror: bool = False
 
     def __post_init__(self) -> None:
         settled = {

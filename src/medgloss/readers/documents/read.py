@@ -1,6 +1,6 @@
 """Every document at a path, in batches of bounded size."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -20,39 +20,55 @@ from medgloss.readers.sources import Source, default_name, find_sources
 
 @dataclass(frozen=True)
 class DocumentBatch:
-    """`documents` has the columns of DOCUMENTS, the source's others, and ORIGIN. It can be empty."""
+    """`documents` has the columns of DOCUMENTS, the source's others, and ORIGIN. It can be empty.
+
+    `refused` is as in `Checked`.
+    """
 
     corpus: str
     documents: pl.DataFrame
     rejects: pl.DataFrame
+    refused: Sequence[str | None] = ()
 
 
-def read_documents(path: Path, options: DocumentOptions, scratch: Path) -> Iterator[DocumentBatch]:
-    """The records of a file, folder or archive in source order, repeated ids too, in at least one batch."""
+def read_documents(
+    path: Path, options: DocumentOptions, scratch: Path, *, skip: Collection[str] = ()
+) -> Iterator[DocumentBatch]:
+    """The records of a file, folder or archive in source order, repeated ids too, in at least one batch.
+
+    `skip` holds the paths of files that were read before. With any, it is no fault if the rest hold nothing.
+    """
+    if str(path) in skip:
+        return
     passed_over: list[tuple[str, str, str]] = []
     own_name = default_name(path)
     corpus = None
-    for name, run in groupby(_recognised(path, options, scratch, passed_over), key=lambda found: found[0]):
+    found = _recognised(path, options, scratch, skip, passed_over)
+    for name, run in groupby(found, key=lambda each: each[0]):
         corpus = (name != TABLE and RECORD_FORMATS[name].corpus) or own_name
-        for documents, rejects in _read(name, (source for _, source in run), options):
-            yield DocumentBatch(corpus, documents, pl.concat([rejects, rejects_of(passed_over)]))
+        for documents, rejects, refused in _read(name, (source for _, source in run), options):
+            yield DocumentBatch(corpus, documents, pl.concat([rejects, rejects_of(passed_over)]), refused)
             passed_over.clear()
-    if corpus is None:
+    if corpus is None and not skip:
         example = f" ({passed_over[0][0]}: {passed_over[0][2]})" if passed_over else ""
         raise MedglossError(f"{path}: holds no documents{example}. Check the path, or give --format.")
     if passed_over:
         yield DocumentBatch(
-            corpus, pl.DataFrame(schema=frames.DOCUMENTS | frames.ORIGIN), rejects_of(passed_over)
+            corpus or own_name, pl.DataFrame(schema=frames.DOCUMENTS | frames.ORIGIN), rejects_of(passed_over)
         )
 
 
 def _recognised(
-    path: Path, options: DocumentOptions, scratch: Path, passed_over: list[tuple[str, str, str]]
+    path: Path,
+    options: DocumentOptions,
+    scratch: Path,
+    skip: Collection[str],
+    passed_over: list[tuple[str, str, str]],
 ) -> Iterator[tuple[str, Source]]:
     def on_hidden(name: str) -> None:
         passed_over.append((name, WHOLE_FILE, "the name is hidden; give its own path to read it"))
 
-    for source in find_sources(path, scratch, on_hidden=on_hidden):
+    for source in find_sources(path, scratch, on_hidden=on_hidden, skip=skip):
         alone = "/" not in source.name
         if alone or not is_companion(source):
             found = find_format(source, options, alone=alone)

@@ -11,6 +11,7 @@ from medgloss import frames
 from medgloss.readers import limits
 from medgloss.readers.annotated import Section
 from medgloss.readers.batches import Reject
+from medgloss.readers.documents.dates import NO_DATE
 
 SEPARATOR = "\n\n"
 
@@ -29,8 +30,11 @@ class Record(NamedTuple):
 
 
 class Checked(NamedTuple):
+    """`refused` has the id of each record among the rejects, and None if one could not even be read."""
+
     documents: pl.DataFrame
     rejects: pl.DataFrame
+    refused: Sequence[str | None]
 
 
 def join_sections(parts: Iterable[tuple[str, str | None]]) -> tuple[str, list[Section]]:
@@ -82,7 +86,10 @@ def check(documents: pl.DataFrame, rejects: pl.DataFrame) -> Checked:
         .then(pl.lit(f"the text is longer than the limit of {limits.MAX_DOCUMENT_CHARS:,} characters"))
     )
     faults = documents.select(file="_file", place="_place", reason=fault)
-    return Checked(documents.filter(faults["reason"].is_null()), pl.concat([rejects, faults.drop_nulls()]))
+    is_sound = faults["reason"].is_null()
+    unread = [None] * (rejects["reason"] != NO_DATE).any()
+    refused = documents["doc_id"].filter(~is_sound).drop_nulls().to_list() + unread
+    return Checked(documents.filter(is_sound), pl.concat([rejects, faults.drop_nulls()]), refused)
 
 
 def frame_of(columns: Mapping[str, Sequence[Any]], schema: Mapping[str, pl.DataType]) -> pl.DataFrame:

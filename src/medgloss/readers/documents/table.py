@@ -31,7 +31,7 @@ def table_documents(
     dates = DateReader(file, options.date_order, lambda: ((b.rows[date_column], b.places) for b in batches()))
     for batch in batches():
         if not batch.rows.width:
-            yield Checked(pl.DataFrame(schema=frames.DOCUMENTS | frames.ORIGIN), batch.rejects)
+            yield check(pl.DataFrame(schema=frames.DOCUMENTS | frames.ORIGIN), batch.rejects)
             continue
         roles = roles or find_roles(file, batch.rows, options)
         documents = _documents(file, batch, roles)
@@ -41,10 +41,10 @@ def table_documents(
             documents = documents.with_columns(date=days)
         if not roles.doc_id:
             documents = documents.with_columns(doc_id=ids.of(documents, roles))
-        kept, rejects = check(documents, batch.rejects)
+        kept, rejects, refused = check(documents, batch.rejects)
         undated = kept.filter(pl.col("_place").is_in(batch.places.filter(unread).implode()))
         notes = undated.select(file="_file", place="_place", reason=pl.lit(NO_DATE))
-        yield Checked(kept, pl.concat([rejects, notes]))
+        yield Checked(kept, pl.concat([rejects, notes]), refused)
 
 
 def _documents(file: str, batch: TableBatch, roles: Roles) -> pl.DataFrame:
