@@ -13,7 +13,8 @@ from medgloss.linking.generative.vocabulary import END, GRANULARITIES, PAD, Voca
 from medgloss.neural.batches import batch_by_length
 from medgloss.neural.checkpoint import Checkpoint
 
-# `confidence` is the probability of the whole sequence that holds the term.
+# `confidence` is the probability of the whole sequence that holds the term. `known` is the share of the
+# string's characters that the generator has a token for: without any it writes a term all the same.
 PSEUDO_TERMS = schema(
     {
         "query": pl.UInt32,
@@ -21,6 +22,7 @@ PSEUDO_TERMS = schema(
         "category": pl.String,
         "pseudo_term": pl.String,
         "confidence": pl.Float64,
+        "known": pl.Float64,
     }
 )
 
@@ -58,6 +60,7 @@ class Generator:
     def generate_at(self, strings: pl.Series, granularity: int, *, beams: int) -> pl.DataFrame:
         model = self.models[granularity % len(self.models)]
         sources, found = self.vocabulary.sources(strings, granularity), []
+        known = self.vocabulary.known_shares(strings)
         for rows in batch_by_length(
             sources.lengths, max_tokens=_BATCH_TOKENS // beams, multiple=_SOURCE_MULTIPLE
         ):
@@ -67,7 +70,7 @@ class Generator:
                 rows.tolist(), *_decode(model, ids, mask, beams), strict=True
             ):
                 terms = dict.fromkeys(self.vocabulary.terms(written))
-                found += [(row, granularity, *term, confidence) for term in terms]
+                found += [(row, granularity, *term, confidence, known[row]) for term in terms]
         return pl.DataFrame(found, PSEUDO_TERMS, orient="row").sort("query", maintain_order=True)
 
 

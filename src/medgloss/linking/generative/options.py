@@ -28,6 +28,7 @@ HELP = {
     "reranker_epochs": "generate-rerank: the reranker's passes over the examples.",
     "reranker_negatives": "generate-rerank: how many of the 10 nearest wrong terms each epoch draws.",
     "reranker_learning_rate": "generate-rerank: the reranker's highest learning rate.",
+    "mark_shared": "generate-rerank: tell the reranker which pieces the string and the term share.",
     "min_score": "generate-rerank: a concept that scores lower is not given.",
 }
 
@@ -66,9 +67,10 @@ class GenerativeOptions:
     beams: int = 1
     keep: int = 1
     reranker_layers: int = 2
-    reranker_epochs: int = 2
+    reranker_epochs: int = 3
     reranker_negatives: int = 2
     reranker_learning_rate: float = 2e-4
+    mark_shared: bool = True
     min_score: float = 0.1
 
     def __post_init__(self) -> None:

@@ -94,6 +94,10 @@ class Vocabulary:
         """The ids of texts in which each term follows its category's marker."""
         return self._encode(marked, GRANULARITIES[granularity][1])
 
+    def known_shares(self, strings: pl.Series) -> list[float]:
+        known = set(self.characters)
+        return [sum(map(known.__contains__, string)) / max(len(string), 1) for string in strings]
+
     def terms(self, ids: Iterable[int]) -> list[tuple[str, str]]:
         """The category and the pseudo term of each concept that these ids write."""
         text = "".join(self.tokens[each] for each in ids if each >= _N_SPECIAL)
