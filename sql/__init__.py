@@ -1,4 +1,4 @@
 """Every view and macro of the DuckDB file."""
 
 # In the order in which they are run.
-SCRIPTS = ("views.sql", "concepts.sql", "analysis.sql")
+SCRIPTS = ("views.sql", "concepts.sql", "analysis.sql", "history.sql")

@@ -78,5 +78,3 @@ COMMENT ON VIEW learning_curves IS 'The loss and development score of each model
 
 CREATE VIEW confusions AS SELECT * FROM stored.confusions;
 COMMENT ON VIEW confusions IS 'What models predicted in place of the gold answer, and how often.';
-
-CREATE VIEW rejects AS SELECT * FROM stored.rejects;

@@ -4,6 +4,7 @@ import glob
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
@@ -11,8 +12,10 @@ import duckdb
 import polars as pl
 
 from medgloss import frames, sql
+from medgloss.sql.definitions import define_views
 from medgloss.storage import tables
-from medgloss.storage.manifest import Manifest
+from medgloss.storage.manifest import Manifest, Shard, digest
+from medgloss.storage.shards import output_folders
 from medgloss.storage.workspace import Workspace
 
 
@@ -48,26 +51,51 @@ def write_database(workspace: Workspace, manifest: Manifest, path: Path) -> None
         # The oldest format lets every DuckDB since 1.0 open the file.
         database.execute(f"ATTACH {_text(path)} AS views (STORAGE_VERSION 'v1.0.0'); USE views")
         database.execute("BEGIN; CREATE SCHEMA stored")
-        for name, schema, selects in _stored(database, workspace, manifest):
-            query = " UNION ALL BY NAME ".join(selects) or _empty(database, schema)
-            database.execute(f"CREATE VIEW stored.{name} AS {query}")
-        for script in sql.SCRIPTS:
-            database.execute((files(sql) / script).read_text("utf-8"))
+        stored = list(_stored(database, workspace, manifest))
+        # DuckDB looks for every file again for each view that is built on another, so those are defined
+        # while the stored views list one file of each part.
+        for name, schema, parts in stored:
+            query = " UNION ALL BY NAME ".join(part.query(n_files=1) for part in parts)
+            database.execute(f"CREATE VIEW stored.{name} AS {query or _empty(database, schema)}")
+        define_views(database)
+        for name, _, parts in stored:
+            if any(len(part.paths) > 1 for part in parts):
+                query = " UNION ALL BY NAME ".join(part.query() for part in parts)
+                database.execute(f"CREATE OR REPLACE VIEW stored.{name} AS {query}")
         database.execute("COMMIT")
+
+
+def definitions_digest() -> str:
+    """This changes when an upgrade of medgloss has other views."""
+    return digest(sorted(each.read_text("utf-8") for each in files(sql).iterdir() if each.is_file()))
+
+
+@dataclass(frozen=True)
+class _Part:
+    """Files with the same columns."""
+
+    paths: Sequence[Path]
+    columns: str = "*"
+    where: str = ""
+
+    def query(self, n_files: int | None = None) -> str:
+        listed = ", ".join(_text(glob.escape(str(path))) for path in self.paths[:n_files])
+        where = self.where and f" WHERE {self.where}"
+        return f"SELECT {self.columns} FROM read_parquet([{listed}], hive_partitioning = false){where}"
 
 
 def _stored(
     database: duckdb.DuckDBPyConnection, workspace: Workspace, manifest: Manifest
-) -> Iterator[tuple[str, frames.Columns, list[str]]]:
-    """Each stored table's name, its columns, and the queries that read its parts."""
+) -> Iterator[tuple[str, frames.Columns, list[_Part]]]:
+    """Each stored table's name, its columns, and its parts."""
 
-    def read(table: str, *folders: str | None, **constants: str | int) -> list[str]:
+    def read(table: str, *folders: str | None, **constants: str | int) -> list[_Part]:
         paths = [workspace.table(folder, table) for folder in folders if folder]
         added = "".join(
             f", {_text(value) if isinstance(value, str) else value} AS {name}"
             for name, value in constants.items()
         )
-        return [f"SELECT *{added} FROM {_parquet(paths)}"] if paths else []
+        return [_Part(paths, f"*{added}")] if paths else []
 
     yield (
         "documents",
@@ -76,9 +104,15 @@ def _stored(
     )
     yield "superseded", tables.SUPERSEDED, read("superseded", manifest.superseded)
     for stage, schemas in tables.SHARD_OUTPUTS.items():
-        folders = [shard.outputs[stage].folder for shard in manifest.shards if stage in shard.outputs]
+        shared = output_folders(manifest.shards, stage)
         for name, schema in schemas.items():
-            yield name, schema, read(name, *folders)
+            yield name, schema, _outputs(workspace, shared, stage, name)
+    failed = {
+        folder: shards
+        for folder, shards in output_folders(manifest.shards, "annotations").items()
+        if any(shard.outputs["annotations"].n_failed for shard in shards)
+    }
+    yield "failures", tables.FAILURES, _outputs(workspace, failed, "annotations", "failures")
     for name, schema in frames.TERMINOLOGY.items():
         releases = manifest.terminologies.values()
         selects = [select for r in releases for select in read(name, r.folder, terminology=r.name)]
@@ -102,14 +136,25 @@ def _stored(
         yield name, schema, read(name, manifest.catalog)
 
 
-def _documents(database: duckdb.DuckDBPyConnection, workspace: Workspace, manifest: Manifest) -> list[str]:
-    """A query for each set of columns. A column whose type differs between sources is read as text."""
+def _outputs(workspace: Workspace, shared: dict[str, list[Shard]], stage: str, name: str) -> list[_Part]:
+    """Where some of a folder's shards have newer results, only the keys of the others are read from it."""
+    whole, parts = [], []
+    for folder, shards in shared.items():
+        path = workspace.table(folder, name)
+        if len(shards) == shards[0].outputs[stage].n_shards:
+            whole.append(path)
+        elif ranges := [f"doc_key BETWEEN {s.first_key} AND {s.last_key}" for s in shards if s.n_texts]:
+            parts.append(_Part([path], where=" OR ".join(ranges)))
+    return [_Part(whole), *parts] if whole else parts
+
+
+def _documents(database: duckdb.DuckDBPyConnection, workspace: Workspace, manifest: Manifest) -> list[_Part]:
+    """A part for each set of columns. A column whose type differs between sources is read as text."""
     groups = defaultdict(list)
-    for shard in manifest.shards:
-        if shard.n_documents:
-            groups[shard.columns].append(workspace.table(shard.folder, "documents"))
-    sources = [_parquet(paths) for paths in groups.values()]
-    columns = [database.execute(f"DESCRIBE FROM {source}").fetchall() for source in sources]
+    for folder, shards in manifest.packs().items():
+        if any(shard.n_documents for shard in shards):
+            groups[shards[0].columns].append(workspace.table(folder, "documents"))
+    columns = [database.execute(f"DESCRIBE {_Part(paths).query(1)}").fetchall() for paths in groups.values()]
     kinds = defaultdict(set)
     for name, dtype, *_ in (column for described in columns for column in described):
         kinds[name.lower()].add("number" if dtype.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE")) else dtype)
@@ -119,8 +164,8 @@ def _documents(database: duckdb.DuckDBPyConnection, workspace: Workspace, manife
         return quoted if len(kinds[name.lower()]) == 1 else f"{quoted}::VARCHAR AS {quoted}"
 
     return [
-        f"SELECT {', '.join(read(name) for name, *_ in described)} FROM {source}"
-        for source, described in zip(sources, columns, strict=True)
+        _Part(paths, ", ".join(read(name) for name, *_ in described))
+        for paths, described in zip(groups.values(), columns, strict=True)
     ]
 
 
@@ -128,11 +173,6 @@ def _empty(database: duckdb.DuckDBPyConnection, schema: frames.Columns) -> str:
     relation = database.from_arrow(pl.DataFrame(schema=schema).to_arrow())
     columns = zip(relation.columns, relation.types, strict=True)
     return "SELECT " + ", ".join(f'NULL::{dtype} AS "{name}"' for name, dtype in columns) + " WHERE false"
-
-
-def _parquet(paths: Sequence[Path]) -> str:
-    listed = ", ".join(_text(glob.escape(str(path))) for path in paths)
-    return f"read_parquet([{listed}], hive_partitioning = false)"
 
 
 def _text(value: object) -> str:

@@ -7,9 +7,10 @@ from pathlib import Path
 from medgloss.errors import MedglossError
 
 
-def protect(path: Path, group: str, *, writable: bool = True) -> None:
+def protect(path: Path, group: str) -> None:
     """Leave a file or folder to its owner alone, or let one group read it too."""
-    mode = 0o750 if path.is_dir() else 0o640 if writable else 0o440
+    # A client that could write to the views file would lock other readers out.
+    mode = 0o750 if path.is_dir() else 0o440 if path.suffix == ".duckdb" else 0o640
     if group:
         try:
             shutil.chown(path, group=group)
@@ -29,8 +30,9 @@ def sync(path: Path) -> None:
 def seal(folder: Path, group: str) -> None:
     """Protect a finished folder, and see that it survives a power cut before a manifest names it."""
     for path in (*folder.rglob("*"), folder):
-        protect(path, group)
-        sync(path)
+        if not path.is_symlink():
+            protect(path, group)
+            sync(path)
 
 
 def swap_in(new: Path, target: Path) -> None:
@@ -38,3 +40,18 @@ def swap_in(new: Path, target: Path) -> None:
     sync(new)
     new.replace(target)
     sync(target.parent)
+
+
+def write_whole(target: Path, text: str, group: str) -> None:
+    new = target.with_suffix(".new")
+    new.write_text(text, encoding="utf-8")
+    protect(new, group)
+    swap_in(new, target)
+
+
+def link_or_copy(source: str | Path, target: str | Path) -> None:
+    """A stored file never changes, so two folders can share it where the file system allows."""
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)

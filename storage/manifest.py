@@ -12,7 +12,7 @@ import xxhash
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
-FORMAT = 1
+FORMAT = 2
 
 Kind = Literal["terminology", "corpus", "labels"]
 Step = Literal["tagger", "senses", "linker", "word2vec"]
@@ -27,6 +27,7 @@ class Output(BaseModel):
     """A stage's result. It is current while its `key` is the digest of today's inputs.
 
     For a shard, `n_texts` were read, `n_rows` are in the first table, and `n_failed` texts were set aside.
+    The folder was written for `n_shards` shards.
     """
 
     folder: str
@@ -34,6 +35,7 @@ class Output(BaseModel):
     n_texts: int = 0
     n_rows: int = 0
     n_failed: int = 0
+    n_shards: int = 1
 
 
 class Release(BaseModel):
@@ -50,19 +52,24 @@ class Release(BaseModel):
 
 
 class Shard(BaseModel):
-    """Documents of one corpus, whose `doc_key`s run from `first_key`.
+    """A unit of work: the rows of a folder of documents whose `doc_key`s lie from `first_key` to `last_key`.
 
-    `n_documents` counts its rows that are current, and `n_texts` the current texts that are annotated here.
+    The shards of one folder are a pack, and belong to one corpus. No two shards have the same `first_key`.
+    `n_documents` counts the rows that are current, and `n_texts` the current texts that are annotated here.
     They differ once a document's other fields have changed: its row moves on, and its mentions stay.
+    `n_dead` rows are needed for neither.
     """
 
     folder: str
     corpus: str
     columns: str
     first_key: int
+    last_key: int = 0
     n_rows: int
+    n_characters: int = 0
     n_documents: int
     n_texts: int
+    n_dead: int = 0
     outputs: dict[str, Output] = {}
 
 
@@ -102,6 +109,10 @@ class Model(BaseModel):
     curve: list[Epoch] = []
     uses_transformer: bool = False
     active: bool = False
+    # The model that was active until this one took its place, which a rollback brings back.
+    replaced: str | None = None
+    # The name of the file that it was imported from.
+    imported_from: str | None = None
     run_id: int = 0
 
 
@@ -141,11 +152,15 @@ class Receipt(BaseModel):
 
 
 class SourceState(BaseModel):
-    """Where `nightly` stands with a source: when it last gave something new, and a query's watermark."""
+    """Where `nightly` stands with a source, as its settings were when they had the digest `asked`.
+
+    `files` is the folder that lists the files read. `marks` are a query's last two watermarks, as SQL.
+    """
 
     last_news: datetime
     asked: str = ""
-    watermark: str | None = None
+    files: str | None = None
+    marks: list[str] = []
 
 
 class Input(BaseModel):
@@ -175,8 +190,18 @@ class Run(BaseModel):
     error: str | None = None
 
 
+class Snapshot(BaseModel):
+    """What marks a workspace as an unchanging copy. `digests` has one for each of its folders."""
+
+    name: str
+    taken_at: datetime
+    digests: dict[str, str] = {}
+
+
 class Manifest(BaseModel):
     format: int = FORMAT
+    # Counts the manifest's writings. The journal's entries belong to one of them.
+    edition: int = 0
     terminologies: dict[str, Release] = {}
     shards: list[Shard] = []
     next_key: int = 0
@@ -186,24 +211,37 @@ class Manifest(BaseModel):
     corpora: dict[str, str] = {}
     datasets: dict[str, Dataset] = {}
     models: dict[str, Model] = {}
+    removed_models: list[str] = []
     metrics: list[Metric] = []
     confusions: list[Confusion] = []
     receipts: list[Receipt] = []
     sources: dict[str, SourceState] = {}
     runs: list[Run] = []
-    # The folder that has runs, models and metrics as tables, and where the workspace then stood.
+    # While work is on trial, the folder that holds the manifest from before it.
+    last_good: str | None = None
+    snapshot: Snapshot | None = None
+    # The folder that has runs, models and metrics as tables.
     catalog: str | None = None
+    # Where the workspace stood when its views were written, and the digest of their definitions.
     published_in: str | None = None
+    published_with: str | None = None
     # Folders that only older views read, and since when.
     retired: dict[str, datetime | None] = {}
     owns_root: bool = True
     reader_group: str = ""
 
+    def packs(self) -> dict[str, list[Shard]]:
+        """The shards of each folder of documents, in the order of their keys."""
+        packs: dict[str, list[Shard]] = {}
+        for shard in self.shards:
+            packs.setdefault(shard.folder, []).append(shard)
+        return packs
+
     def folders(self) -> set[str]:
         return {folder for folder in self._folders() if folder}
 
     def _folders(self) -> Iterator[str | None]:
-        yield from (self.superseded, self.catalog)
+        yield from (self.superseded, self.catalog, self.last_good)
         staged: list[Release | Shard] = [*self.terminologies.values(), *self.shards]
         for record in staged:
             yield record.folder
@@ -211,3 +249,4 @@ class Manifest(BaseModel):
         yield from (dataset.folder for dataset in self.datasets.values())
         yield from (model.folder for model in self.models.values())
         yield from (receipt.folder for receipt in self.receipts)
+        yield from (state.files for state in self.sources.values())

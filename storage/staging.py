@@ -7,6 +7,7 @@ import polars as pl
 import xxhash
 
 from medgloss import frames
+from medgloss.storage.workspace import Workspace
 
 ID = ["corpus", "doc_id"]
 _CONTENT = ["text", "sections"]
@@ -15,7 +16,7 @@ _CONTENT = ["text", "sections"]
 class Staging:
     """A record is row `row` of part `part`, and the `order`th of the ingest."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, workspace: Workspace | None = None) -> None:
         self._folder = folder
         self._keys: list[pl.DataFrame] = []
 

@@ -29,6 +29,14 @@ KEYS = pl.Schema(
 # Rows that are no longer current, and whether the text first stored there is gone too.
 SUPERSEDED = pl.Schema({"doc_key": pl.Int64, "text_gone": pl.Boolean})
 
+# What annotating a text again did to a span.
+CHANGES = frames.schema(
+    {"doc": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32}
+    | dict.fromkeys(("text", "change", "concept_id", "concept_name", "terminology"), pl.String)
+    | dict.fromkeys(("old_concept_id", "old_concept_name", "old_terminology"), pl.String)
+    | {"run_id": pl.Int64, "old_run_id": pl.Int64}
+)
+
 # What each stage writes for a shard.
 SHARD_OUTPUTS = {
     "annotations": {
@@ -37,7 +45,11 @@ SHARD_OUTPUTS = {
         "candidates": _of_documents(frames.CANDIDATES),
     },
     "tokens": {"tokens": _of_documents(frames.TOKENS)},
+    "changes": {"changes": _of_documents(CHANGES)},
 }
+
+# Annotations have this table too, where their `n_failed` is not 0.
+FAILURES = pl.Schema(_OWNER | {"reason": pl.String, "run_id": pl.Int64})
 
 WORD_VECTORS = frames.schema({"word": pl.String, "count": pl.Int64, "vector": pl.List(pl.Float32)})
 
@@ -82,10 +94,16 @@ CATALOG = {
 }
 
 
-def scan(*paths: Path) -> pl.LazyFrame:
+# DuckDB gives each row group to one thread, and this is the size of its own.
+_GROUP_ROWS = 122_880
+
+
+def scan(*paths: Path, path_as: str | None = None) -> pl.LazyFrame:
     """Read files by their exact names, whatever marks those hold."""
-    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
+    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False, include_file_paths=path_as)
 
 
 def write(frame: pl.DataFrame, folder: Path, name: str) -> None:
-    frame.write_parquet(folder / f"{name}.parquet", compression="zstd", compression_level=1)
+    frame.write_parquet(
+        folder / f"{name}.parquet", compression="zstd", compression_level=1, row_group_size=_GROUP_ROWS
+    )

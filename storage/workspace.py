@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from medgloss.errors import MedglossError
+from medgloss.storage.journal import replay
 from medgloss.storage.manifest import FORMAT, Manifest
 from medgloss.storage.settings import Settings, read_settings
 
@@ -27,9 +28,15 @@ class Workspace:
         self.settings_file = self.root / "medgloss.toml"
         self.store = self.root / "medgloss-store"
         self.manifest_file = self.store / "manifest.json"
+        self.journal = self.store / "journal.jsonl"
         self.lock_file = self.store / "writer.lock"
         self.data = self.store / "data"
         self.temporary = self.store / "temporary"
+        self.checkpoints = self.store / "checkpoints"
+        self.snapshots = self.store / "snapshots"
+        self.purged_file = self.store / "purged.json"
+        # This file exists from when a purge is asked for until the last trace has gone.
+        self.purging_file = self.store / "purging"
 
     @cached_property
     def settings(self) -> Settings:
@@ -51,9 +58,11 @@ class Workspace:
                     f"{self.root} has format {stored['format']}, and this medgloss reads up to {FORMAT}. "
                     "Upgrade medgloss."
                 )
-            return Manifest.model_validate(stored)
+            manifest = Manifest.model_validate(stored)
         except (ValueError, KeyError, TypeError):
             raise MedglossError(f"{self.manifest_file} is damaged. Restore it from a backup.") from None
+        replay(self.journal, manifest)
+        return manifest
 
     def table(self, folder: str, name: str) -> Path:
         return self.data / folder / f"{name}.parquet"

@@ -1,30 +1,41 @@
-"""The one writer of a workspace: its lock, its commits, and its entry in `runs`."""
+"""The one writer of a workspace: its commits, what it publishes, and its entry in `runs`."""
 
+import os
 import shutil
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import Timeout
 
 from medgloss.errors import MedglossError, describe
-from medgloss.storage.database import write_catalog, write_database
-from medgloss.storage.files import protect, seal, swap_in, sync
-from medgloss.storage.manifest import Manifest, Run
-from medgloss.storage.settings import TEMPLATE
+from medgloss.storage import journal
+from medgloss.storage.database import definitions_digest, write_catalog, write_database
+from medgloss.storage.files import protect, seal, swap_in, sync, write_whole
+from medgloss.storage.lock import locked
+from medgloss.storage.manifest import FORMAT, Manifest, Output, Run, Shard
+from medgloss.storage.migration import migrate
+from medgloss.storage.trial import read_last_good, save_last_good, with_contents
 from medgloss.storage.workspace import Workspace
+
+_LONGEST_QUERY = timedelta(days=1)
 
 
 class Writer:
-    """Change `manifest`, then `commit`. Analysts see the changes when the run ends."""
+    """Change `manifest`, then `commit`. Analysts see the changes when the run ends.
+
+    While work is on trial, `last_good` is the state from before it.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.root = workspace.root
         self.manifest = workspace.manifest()
-        self._committed = self.manifest.folders()
+        self.last_good = read_last_good(workspace, self.manifest)
+        self._committed = self._folders()
+        # Only these can be in a reader's views. Others need not wait out the retention period.
+        self._visible = set(self._committed)
         self._group = workspace.settings.reader_group
 
     @property
@@ -32,13 +43,44 @@ class Writer:
         return self.manifest.runs[-1]
 
     def commit(self) -> None:
-        folders = self.manifest.folders()
-        for folder in folders - self._committed:
-            seal(self.workspace.data / folder, self._group)
-        sync(self.workspace.data)
-        self.manifest.retired |= dict.fromkeys(self._committed - folders)
-        _write_manifest(self.workspace, self.manifest)
+        manifest, folders = self.manifest, self._folders()
+        self._seal(folders)
+        manifest.retired |= dict.fromkeys((self._committed & self._visible) - folders)
+        manifest.retired = {name: since for name, since in manifest.retired.items() if name not in folders}
+        manifest.edition += 1
+        write_whole(self.workspace.manifest_file, manifest.model_dump_json(), manifest.reader_group)
+        self.workspace.journal.unlink(missing_ok=True)
         self._committed = folders
+
+    def commit_shard(self, shard: Shard, outputs: Mapping[str, Output]) -> None:
+        """Commit a shard's new results and the run's counts, in a time that no workspace's size changes."""
+        shard.outputs |= outputs
+        # Results hold only for the documents that they were made from.
+        if {shard.folder, self.manifest.superseded or shard.folder} - self._committed:
+            return self.commit()
+        folders = {output.folder for output in shard.outputs.values()}
+        self._seal(folders)
+        journal.append(self.workspace.journal, self.manifest, shard)
+        self._committed |= folders
+        return None
+
+    def roll_back(self) -> None:
+        """Discard the work on trial, and end the trial."""
+        self.go_back_to(self.last_good or self.manifest)
+        self.commit()
+
+    def go_back_to(self, earlier: Manifest) -> None:
+        for name, value in with_contents(self.manifest, earlier.model_copy(deep=True)):
+            setattr(self.manifest, name, value)
+        self.end_trial()
+
+    def start_trial(self) -> None:
+        if self.last_good is None:
+            self.manifest.last_good = save_last_good(self.workspace, self.manifest)
+            self.last_good = read_last_good(self.workspace, self.manifest)
+
+    def end_trial(self) -> None:
+        self.manifest.last_good = self.last_good = None
 
     def publish(self) -> None:
         """Commit, swap in views of the result, and delete what no connection can still need."""
@@ -50,106 +92,111 @@ class Writer:
             if manifest.owns_root:
                 protect(workspace.root, self._group)
             manifest.reader_group = self._group
-        manifest.catalog = write_catalog(workspace, manifest)
-        manifest.published_in = None
+        manifest.catalog = write_catalog(workspace, with_contents(manifest, self.last_good))
+        # If this run dies before the swap, the next reader finishes its work.
+        manifest.published_with = None
         self.commit()
         with workspace.scratch() as scratch:
             database = scratch / workspace.database.name
-            write_database(workspace, manifest, database)
-            protect(database, self._group, writable=False)
+            write_database(workspace, with_contents(manifest, self.last_good), database)
+            protect(database, self._group)
             workspace.database.with_suffix(".duckdb.wal").unlink(missing_ok=True)
+            self._visible |= self._committed
             swap_in(database, workspace.database)
         now = datetime.now(UTC)
-        oldest = now - timedelta(hours=workspace.settings.retention_hours)
-        retired = {folder: since or now for folder, since in manifest.retired.items()}
-        manifest.retired = {folder: since for folder, since in retired.items() if since > oldest}
-        manifest.published_in = str(workspace.root)
+        manifest.retired = {folder: since or now for folder, since in manifest.retired.items()}
+        manifest.retired = self._retained()
+        manifest.published_in, manifest.published_with = str(workspace.root), definitions_digest()
         self.commit()
         self.sweep()
 
     def sweep(self) -> None:
-        kept = self._committed | self.manifest.retired.keys()
+        """Delete the folders that nothing committed names, and temporary ones but for those of queries."""
+        kept = self._committed | self._retained().keys()
         unnamed = [folder for folder in self.workspace.data.iterdir() if folder.name not in kept]
-        for folder in (*unnamed, *self.workspace.temporary.iterdir()):
+        oldest = (datetime.now(UTC) - _LONGEST_QUERY).timestamp()
+        for folder in self.workspace.temporary.iterdir():
+            with suppress(FileNotFoundError):
+                if not folder.name.startswith("query-") or folder.stat().st_mtime < oldest:
+                    unnamed.append(folder)
+        for folder in unnamed:
             shutil.rmtree(folder, ignore_errors=True)
+
+    def _folders(self) -> set[str]:
+        return self.manifest.folders() | (self.last_good.folders() if self.last_good else set())
+
+    def _retained(self) -> dict[str, datetime | None]:
+        oldest = datetime.now(UTC) - timedelta(hours=self.workspace.settings.retention_hours)
+        return {
+            folder: since for folder, since in self.manifest.retired.items() if not since or since > oldest
+        }
+
+    def _seal(self, folders: set[str]) -> None:
+        for folder in folders - self._committed:
+            seal(self.workspace.data / folder, self._group)
+        sync(self.workspace.data)
 
 
 @contextmanager
-def writing(root: Path | str, flow: str, *, create: bool = False) -> Iterator[Writer]:
-    """Hold the workspace for one run. If the run fails, what it has not committed is dropped."""
+def writing(root: Path | str, flow: str, *, create: bool = False, on_trial: bool = False) -> Iterator[Writer]:
+    """Hold the workspace for one run. If the run fails, what it has not committed is dropped.
+
+    What a run `on_trial` commits is shown only once it, or a later run, completes or ends the trial.
+    """
     workspace = Workspace(root)
-    with _locked(workspace, create=create):
-        writer = Writer(workspace)
-        writer.sweep()
+    with locked(workspace, create=create):
+        writer = recovered(workspace)
+        if on_trial:
+            writer.start_trial()
+        else:
+            writer.end_trial()
         runs = writer.manifest.runs
-        if runs and runs[-1].status == "running":
-            runs[-1].status = "interrupted"
         runs.append(Run(run_id=runs[-1].run_id + 1 if runs else 1, flow=flow, started_at=datetime.now(UTC)))
         writer.commit()
         try:
             yield writer
             writer.run.status = "completed"
+            writer.end_trial()
         except BaseException as error:
+            run = writer.run
+            run.status = "failed" if isinstance(error, Exception) else "interrupted"
+            run.error = describe(error) if isinstance(error, Exception) else None
             writer = Writer(workspace)
             writer.sweep()
-            writer.run.status = "failed" if isinstance(error, Exception) else "interrupted"
-            writer.run.error = describe(error) if isinstance(error, Exception) else None
+            writer.manifest.runs[-1] = run
             raise
         finally:
             writer.run.finished_at = datetime.now(UTC)
             writer.publish()
 
 
+def recovered(workspace: Workspace) -> Writer:
+    """A writer for a locked workspace, with what an earlier version or a killed run left put right."""
+    writer = Writer(workspace)
+    writer.sweep()
+    for run in writer.manifest.runs[-1:]:
+        if run.status == "running":
+            run.status = "interrupted"
+    if writer.manifest.format < FORMAT:
+        migrate(workspace, writer.manifest)
+        writer.publish()
+    return writer
+
+
 def ensure_published(workspace: Workspace) -> None:
-    """Publish the views again if they are missing, or name the files of a workspace that has moved."""
-    if (
-        workspace.manifest().published_in not in (None, str(workspace.root))
-        or not workspace.database.exists()
-    ):
-        with _locked(workspace, create=False):
-            Writer(workspace).publish()
+    """Publish the views again if they are missing, name files that have moved, or are out of date.
 
-
-@contextmanager
-def _locked(workspace: Workspace, *, create: bool) -> Iterator[None]:
-    group = workspace.settings.reader_group
-    if create and not workspace.exists():
-        workspace.store.mkdir(mode=0o700, parents=True, exist_ok=True)
-    else:
-        workspace.manifest()
-    lock = FileLock(workspace.lock_file, mode=0o600)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        runs = workspace.manifest().runs[-1:] if workspace.exists() else []
-        holder = "".join(f" ({run.flow}, started {run.started_at:%Y-%m-%d %H:%M} UTC)" for run in runs)
-        print(f"Waiting for another run{holder} to finish with {workspace.root}.", file=sys.stderr)
-        lock.acquire()
-    try:
-        for folder in (workspace.data, workspace.temporary):
-            folder.mkdir(mode=0o700, exist_ok=True)
-        if not workspace.exists():
-            _create(workspace, group)
-        yield
-    finally:
-        lock.release()
-
-
-def _create(workspace: Workspace, group: str) -> None:
-    if any(workspace.data.iterdir()):
-        raise MedglossError(f"{workspace.manifest_file} is missing. Restore it from a backup.")
-    # A folder that holds other things keeps its permissions; the store and the views file have their own.
-    owns_root = set(workspace.root.iterdir()) <= {workspace.store, workspace.settings_file}
-    if owns_root:
-        protect(workspace.root, group)
-    if not workspace.settings_file.exists():
-        workspace.settings_file.write_text(TEMPLATE)
-        protect(workspace.settings_file, "")
-    _write_manifest(workspace, Manifest(owns_root=owns_root))
-
-
-def _write_manifest(workspace: Workspace, manifest: Manifest) -> None:
-    new = workspace.manifest_file.with_suffix(".new")
-    new.write_text(manifest.model_dump_json(), encoding="utf-8")
-    protect(new, manifest.reader_group)
-    swap_in(new, workspace.manifest_file)
+    Views that still work are left if this user may not write, or a run is under way.
+    """
+    manifest = workspace.manifest()
+    usable = workspace.database.exists() and manifest.published_in in (None, str(workspace.root))
+    if usable and (manifest.snapshot or manifest.published_with == definitions_digest()):
+        return
+    if os.access(workspace.store, os.W_OK):
+        with suppress(Timeout), locked(workspace, wait=not usable):
+            recovered(workspace).publish()
+    elif not usable:
+        raise MedglossError(
+            f"{workspace.database} is missing or was made in another place, and you may not write there. "
+            "Have the workspace's owner run `medgloss status`."
+        )
