@@ -6,9 +6,10 @@ from html import escape
 from importlib.resources import files
 from typing import Any, NamedTuple
 
+from medgloss.frames import FLAGS
+
 Mention = Mapping[str, Any]
 
-FLAGS = ("negated", "uncertain", "historical", "family", "hypothetical", "allergy")
 # As many as highlight.css has. Further labels are grey.
 N_COLOURS = 8
 
@@ -40,7 +41,7 @@ def colours_of(labels: Iterable[str]) -> dict[str, int]:
 
 
 def highlight(text: str, mentions: Iterable[Mention], colours: Mapping[str, int]) -> str:
-    """One mark for each span, in rows of the `mentions` view. A span that crosses another's end is cut there."""
+    """A mark for each span in rows of the `mentions` view. One that crosses another's end is cut there."""
     spans: defaultdict[tuple[int, int], list[Mention]] = defaultdict(list)
     for mention in mentions:
         start, end = mention["start_char"], min(mention["end_char"], len(text))
@@ -73,7 +74,11 @@ def _attributes(rows: Sequence[Mention], colours: Mapping[str, int]) -> str:
         ", ".join(flags) + (f" (cue: {first['cue']})" if flags and first.get("cue") else ""),
         f"section: {first['section']}" if first.get("section") else "",
     ]
-    classes = [f"c{colours.get(first.get('label') or '', '')}", *flags]
+    classes = [
+        f"c{colours.get(first.get('label') or '', '')}",
+        *flags,
+        *["affirmed"] * bool(first.get("affirmed")),
+    ]
     details = _escaped("\n".join(filter(None, lines)))
     return f'class="{" ".join(classes)}" tabindex="0" data-details="{details}"'
 

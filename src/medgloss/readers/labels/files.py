@@ -48,12 +48,14 @@ class LabelFile:
 
     def beside(self, suffix: str) -> Source | None:
         """The file of the same stem with another suffix, in either letter case."""
-        for place in (self._place.with_suffix(suffix), self._place.with_suffix(suffix.upper())):
-            if place in self._others:
-                return self._others[place]
-            if self.is_named_directly and Path(place).is_file():
-                return next(find_sources(Path(place), self._scratch), None)
-        return None
+        return self.sibling(self._place.stem + suffix) or self.sibling(self._place.stem + suffix.upper())
+
+    def sibling(self, name: str) -> Source | None:
+        """The file of that name in the same folder."""
+        place = self._place.with_name(name)
+        if place not in self._others and self.is_named_directly and Path(place).is_file():
+            return next(find_sources(Path(place), self._scratch), None)
+        return self._others.get(place)
 
 
 def find_files(paths: Iterable[Path], scratch: Path, on_hidden: OnHidden) -> list[LabelFile]:

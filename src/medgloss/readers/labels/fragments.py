@@ -1,6 +1,7 @@
 """Discontinuous spans, which brat and BioC can hold and a tagger cannot."""
 
 from collections.abc import Generator, Sequence
+from itertools import pairwise
 
 from medgloss.readers.labels.examples import Note, Span
 
@@ -22,6 +23,7 @@ def joined_span(span: Span, fragments: Sequence[tuple[int, int]], text: str) -> 
         return span
     start, end = min(start for start, _ in fragments), max(end for _, end in fragments)
     if len(fragments) > 1 and (not span.quoted or quotes(span.quoted, fragments, text)):
-        yield Note("discontinuous spans stretched from their first part to their last")
+        if any(text[left[1] : right[0]].strip() for left, right in pairwise(sorted(fragments))):
+            yield Note("discontinuous spans stretched from their first part to their last")
         return span._replace(start=start, end=end, quoted=None)
     return span._replace(start=start, end=end, quoted=span.quoted or None)

@@ -46,8 +46,8 @@ def _examples(records: Iterable[AnnotatedText | Reject]) -> Records:
             if found.infons.get("CompositeRole") == "IndividualMention":
                 yield _PART_OF_COMPOSITE
                 continue
-            # Abbreviation sets give every span one type, and its role under that type's name.
-            label = found.infons.get(found.label) or found.label
+            # Abbreviation sets give every span one type, ABBR, and its role under that type's name.
+            label = (found.label.isupper() and found.infons.get(found.label)) or found.label
             span = Span(found.place, 0, 0, label, found.text, corpus_ids(found.concepts))
             spans.append((yield from joined_span(span, found.spans, record.text)))
-        yield Example(record.place, record.text, spans, record.doc_id)
+        yield Example(record.place, record.text, spans, record.doc_id, record.infons.get("source_id"))

@@ -1,0 +1,1 @@
+"""Writing annotations in the formats of other tools. Writers read the views that `selection` makes."""
