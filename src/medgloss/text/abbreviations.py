@@ -1,13 +1,9 @@
 """Abbreviations that a document defines, and their uses through that document."""
 
-import re
-from bisect import bisect_right
-from collections.abc import Iterator
-
 import numpy as np
 import polars as pl
 
-from medgloss.text.alignment import long_form_start, spells_out
+from medgloss.text.definitions import definitions_in
 from medgloss.text.tokens import WORD, Tokens, tokenize, with_text
 
 DEFINITIONS = pl.Schema(
@@ -20,19 +16,6 @@ DEFINITIONS = pl.Schema(
     }
 )
 
-# A bracket's content, up to any remark after it, as in "(OR; 95% CI 1 to 2)". One inner pair is allowed.
-# The content is looked at and not consumed, since a bracket inside it may hold a definition too.
-_BRACKET = re.compile(
-    r"[(\[（]\s?(?:(?:for|termed|called|abbreviated(?: as)?|hereafter|i\.e\.,?) )?"
-    r"(?=((?:[^()\[\]（）;；，,:=<>%]{1,120}+|,(?=\S)|\([^()]{1,12}\)){1,8}+)[)\]）;；，,:])"
-)
-_SHORT_FORM = re.compile(r"(?=.*[A-Za-zα-ωΑ-Ω])[^\W_][\w\-‐‑/.+&'’,() ]{0,14}")
-_NOT_SHORT_FORM = re.compile(
-    r"(?:[ivx]+|[a-z]|e\.g\.?|i\.e\.?|and|or|not?|in|\d.* .*|[a-z]{4,} \w|.* .* .* .*|.*[a-z]{7}.*)"
-)
-_ACRONYM_BEFORE = re.compile(r"(?<![\w-])((?=\S*[A-Z]\S*[A-Z\d])[^\W_][\w\-/.+&]{1,9})\s*$")
-_LONGEST_LONG_FORM = 200
-
 
 def find_definitions(texts: list[str], sentences: pl.DataFrame) -> pl.DataFrame:
     """Each "long form (SF)" or "SF (long form)" that lies within a sentence."""
@@ -41,27 +24,9 @@ def find_definitions(texts: list[str], sentences: pl.DataFrame) -> pl.DataFrame:
     rows = [
         (doc, *found)
         for doc, text in enumerate(texts)
-        for found in _definitions(text, starts[bounds[doc] : bounds[doc + 1]])
+        for found in definitions_in(text, starts[bounds[doc] : bounds[doc + 1]])
     ]
     return pl.DataFrame(rows, schema=DEFINITIONS, orient="row")
-
-
-def _definitions(text: str, sentence_starts: list[int]) -> Iterator[tuple[str, str, int, int]]:
-    for bracket in _BRACKET.finditer(text):
-        inside, opened = bracket[1].rstrip(), bracket.start()
-        # "poly(A)" and "Ca(OH)" are single words, where Chinese sets no space before a bracket.
-        if opened == 0 or (text[opened] != "（" and not text[opened - 1].isspace() and len(inside) < 3):
-            continue
-        begin = max(sentence_starts[bisect_right(sentence_starts, opened) - 1], opened - _LONGEST_LONG_FORM)
-        before = text[begin:opened].rstrip()
-        if _SHORT_FORM.fullmatch(inside) and not _NOT_SHORT_FORM.fullmatch(inside):
-            start = long_form_start(inside, before)
-            if start is not None:
-                yield inside, before[start:], bracket.start(1), begin + start
-                continue
-        acronym = _ACRONYM_BEFORE.search(before, max(len(before) - 11, 0))
-        if acronym and spells_out(acronym[1], inside):
-            yield acronym[1], inside, begin + acronym.start(1), bracket.start(1)
 
 
 def find_uses(texts: list[str], tokens: Tokens, definitions: pl.DataFrame) -> pl.DataFrame:

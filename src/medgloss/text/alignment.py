@@ -8,7 +8,7 @@ a short form of that length.
 import re
 from functools import lru_cache
 
-from medgloss.text.spelling import FUNCTION_WORDS
+from medgloss.text.function_words import FUNCTION_WORDS
 
 _WORD = re.compile(r"([^\W_\u3000-\u9fff]+(?:['’]s\b)?)")
 # A long form reaches past neither a clause's end nor Chinese text.

@@ -2,6 +2,8 @@
 
 import polars as pl
 
+from medgloss.text.function_words import FUNCTION_WORDS as FUNCTION_WORDS
+
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma sigma "
     "tau upsilon phi chi psi omega"
@@ -30,13 +32,6 @@ _ENDINGS = (
     (r"sulph", "sulf"),
     (r"leuc([oey])", "leuk${1}"),
     (r"^(.{3,})is(ation|ed|ing)$", "${1}iz${2}"),
-)
-
-FUNCTION_WORDS = frozenset(
-    """a about after all also am an and any are as at be been before but by can did do does for from had has
-    have he her him his how i if in into is it its may me more most my no nor not of off on one or other our
-    out over per same she so some than that the their them then there these they this those to too two under
-    up us via was we were what when which who why will with within without yes yet you""".split()
 )
 
 

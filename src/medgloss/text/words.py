@@ -6,7 +6,7 @@ from importlib.resources import files
 
 import polars as pl
 
-from medgloss.text.spelling import FUNCTION_WORDS
+from medgloss.text.function_words import FUNCTION_WORDS
 
 _SHORTHAND = """aka approx avg bid bpm cal com des dept est etc exp fig gov hrs inc iqr kcal kda lbs ltd max
 mcg meq min mins mmhg mmol mol mos msec net nmol org pmol ppm prn pts qid ref resp rpm sec sem spp std tid
