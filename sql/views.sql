@@ -10,8 +10,8 @@ COMMENT ON VIEW documents IS
 CREATE VIEW mentions AS
 SELECT
     corpus, doc_id, start_char, end_char, text, label, concept_id, concept_name, semantic_type, score, method,
-    section, negated, uncertain, historical, family, hypothetical, cue, run_id, terminology, span_score, allergy,
-    NOT (negated OR uncertain OR hypothetical OR family OR allergy) AS affirmed
+    section, negated, uncertain, historical, family, hypothetical, cue, run_id, terminology, span_score,
+    allergy, affirmed
 FROM stored.mentions ANTI JOIN stored.gone_texts USING (doc_key);
 COMMENT ON VIEW mentions IS
     'A row for each span of a document and each concept that it is linked to. Spans can nest.';
