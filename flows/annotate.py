@@ -8,6 +8,7 @@ from medgloss.flows.ingest import build_indexes, ensure_terminology, load_corpus
 from medgloss.flows.shards import over_shards
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.storage.compaction import compact
 from medgloss.storage.manifest import Shard
 from medgloss.storage.models import models_for_corpus
 from medgloss.storage.outcomes import Ingested, Processed
@@ -33,9 +34,10 @@ def run(
         loaded = [load_terminology(writer, terminologies, TerminologyOptions())] if terminologies else []
         documents = load_corpus(writer, paths, corpus, options)
         ingested = [*loaded, *ensure_terminology(writer), documents]
-        return ingested, annotate_corpora(
-            writer, list(documents.counts), profile, force=False, scheduler=scheduler
-        )
+        corpora = list(documents.counts)
+        annotated = annotate_corpora(writer, corpora, profile, force=False, scheduler=scheduler)
+        compact(writer)
+        return ingested, annotated
 
 
 @flow
@@ -49,9 +51,10 @@ def annotate(
     """Annotate the documents whose text, terminologies, models or settings have changed."""
     with writing(workspace, "annotate") as writer:
         corpora = chosen_corpora(writer.manifest, corpus)
-        return ensure_terminology(writer), annotate_corpora(
-            writer, corpora, profile, force=force, scheduler=scheduler
-        )
+        ingested = ensure_terminology(writer)
+        annotated = annotate_corpora(writer, corpora, profile, force=force, scheduler=scheduler)
+        compact(writer)
+        return ingested, annotated
 
 
 def annotate_corpora(

@@ -6,6 +6,7 @@ from pathlib import Path
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.labels.options import LabelOptions
 from medgloss.readers.terminologies.options import DEFAULT_TERMINOLOGY_OPTIONS, TerminologyOptions
+from medgloss.storage.compaction import compact
 from medgloss.storage.corpus import CorpusChange
 from medgloss.storage.manifest import Receipt, digest
 from medgloss.storage.outcomes import Ingested
@@ -39,7 +40,9 @@ def ingest_corpus(
     options: DocumentOptions = DocumentOptions(),
 ) -> Ingested:
     with writing(workspace, "ingest corpus", create=True) as writer:
-        return load_corpus(writer, paths, corpus, options)
+        ingested = load_corpus(writer, paths, corpus, options)
+        compact(writer)
+        return ingested
 
 
 @flow
@@ -51,9 +54,10 @@ def ingest_query(
         receipt = Receipt(
             kind="corpus", paths=["query"], name=corpus, options=digest(options), stamp="", content=""
         )
-        return _filed(
-            writer, receipt, apply_change(writer, *ingest.read_database(writer.root, query, corpus, options))
-        )
+        stored = apply_change(writer, *ingest.read_database(writer.root, query, corpus, options))
+        ingested = _filed(writer, receipt, stored)
+        compact(writer)
+        return ingested
 
 
 @flow
@@ -134,8 +138,8 @@ def apply_change(writer: Writer, change: CorpusChange, rejects: Rejects) -> Stor
         run.documents_changed += counts.get("changed", 0)
         run.documents_deleted += counts.get("deleted", 0)
     run.documents_rejected += rejects.count
-    run.warnings += getattr(change, "notes", [])
-    return change.counts, rejects, []
+    run.warnings += change.notes
+    return change.counts, rejects, change.notes
 
 
 def _unless_repeated(

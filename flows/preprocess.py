@@ -5,6 +5,7 @@ from pathlib import Path
 from prefect.futures import PrefectFuture
 
 from medgloss.flows.shards import over_shards
+from medgloss.storage.compaction import compact
 from medgloss.storage.manifest import Shard
 from medgloss.storage.outcomes import Processed
 from medgloss.storage.plan import chosen_corpora, stale_shards, tokens_key
@@ -18,9 +19,10 @@ def preprocess(
     workspace: Path, corpus: str | None = None, force: bool = False, scheduler: str | None = None
 ) -> Processed:
     with writing(workspace, "preprocess") as writer:
-        return preprocess_corpora(
-            writer, chosen_corpora(writer.manifest, corpus), force=force, scheduler=scheduler
-        )
+        corpora = chosen_corpora(writer.manifest, corpus)
+        preprocessed = preprocess_corpora(writer, corpora, force=force, scheduler=scheduler)
+        compact(writer)
+        return preprocessed
 
 
 def preprocess_corpora(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from medgloss.storage.arrivals import Arrivals
+from medgloss.storage.compaction import compact
 from medgloss.storage.guards import quiet_sources
 from medgloss.storage.manifest import Manifest
 from medgloss.storage.outcomes import Ingested, Night, Processed
@@ -68,8 +69,6 @@ def idle_nightly(workspace: Workspace) -> Night | None:
             # Renewed stamps spare hashing touched files again.
             if arrivals.is_restamped and arrivals.new.is_empty():
                 state.files = arrivals.store(workspace)
-        from medgloss.storage.compaction import compact  # TEMP
-
         compact(writer)
         writer.run.warnings += quiet_sources(manifest, sources)
     return Night([], Processed.nothing(manifest, list(manifest.corpora)), writer.run.warnings)

@@ -66,7 +66,10 @@ def scheduled_jobs(manifest: Manifest, settings: Settings) -> Iterator[Job]:
         jobs = jobs or [
             Job(step, model.dataset, _options_of(model))
             for model in manifest.models.values()
-            if model.step == step and model.active and model.dataset in (None, *manifest.datasets)
+            if model.step == step
+            and model.active
+            and not model.imported_from
+            and model.dataset in (None, *manifest.datasets)
         ]
         yield from jobs or [Job(step, None, Word2VecOptions())] * (step == "word2vec")
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from pydantic import BaseModel
 
 from medgloss.annotation.options import MENTIONS_VERSION, RULES_VERSION, AnnotationOptions
+from medgloss.assertion.options import AssertionOptions
 from medgloss.errors import MedglossError
 from medgloss.preprocess.options import PreprocessOptions
 from medgloss.storage.manifest import Dataset, Input, Manifest, Model, Release, Shard, digest
@@ -23,6 +24,7 @@ class Recipe(BaseModel):
     senses: dict[str, Model]
     senses_use_transformer: bool
     options: AnnotationOptions
+    assertion: AssertionOptions
     label_types: dict[str, list[str]]
     precision: str
 
@@ -42,6 +44,7 @@ class Recipe(BaseModel):
             senses=senses,
             senses_use_transformer=profile == "standard" and any(m.uses_transformer for m in senses.values()),
             options=settings.annotate,
+            assertion=settings.assertion,
             label_types=settings.label_types if taggers else {},
             precision=settings.precision,
         )
@@ -66,7 +69,7 @@ class Recipe(BaseModel):
             "a terminology": [(release.name, release.digest) for release in self.terminologies],
             "the tagger": self.spans_key,
             "the sense model": (_folders(self.senses), self.senses_use_transformer),
-            "a setting": (self.options, self.label_types),
+            "a setting": (self.options, self.assertion, self.label_types),
         }
 
     @property

@@ -13,7 +13,7 @@ from medgloss.annotation.options import RULES_VERSION
 from medgloss.errors import MedglossError
 from medgloss.storage.manifest import Kind, Manifest, Receipt, digest
 
-_OWN = {"medgloss-store", "medgloss.duckdb", "medgloss.toml"}
+_OWN = {"medgloss-store", "medgloss-prefect", "medgloss.duckdb", "medgloss.toml"}
 _REFUSED = "an ingest that was undone"
 
 

@@ -8,10 +8,14 @@ from typing import Literal
 from pydantic import Field, ValidationError
 
 from medgloss.annotation.options import AnnotationOptions
+from medgloss.assertion.options import AssertionOptions
 from medgloss.errors import MedglossError
 from medgloss.neural.hardware import usable_cores
 from medgloss.preprocess.options import PreprocessOptions
 from medgloss.storage.sources import NightlySettings, Section, Sources, Trainings
+
+WORKSPACE = "MEDGLOSS_WORKSPACE"
+DEFAULT_WORKSPACE = Path("medgloss-workspace")
 
 TEMPLATE = """\
 # Settings of this workspace, shown with their defaults. An unknown key is an error.
@@ -49,6 +53,7 @@ class Settings(Section):
     precision: Literal["auto", "int8", "bf16", "fp16", "fp32"] = "auto"
     scheduler: str = ""
     annotate: AnnotationOptions = AnnotationOptions()
+    assertion: AssertionOptions = AssertionOptions()
     preprocess: PreprocessOptions = PreprocessOptions()
     label_types: dict[str, list[str]] = Field(default_factory=dict)
     corpus: dict[str, CorpusSettings] = Field(default_factory=dict)

@@ -95,7 +95,7 @@ def store_batches(
     files had been an ingest of their own.
     """
     with workspace.scratch() as folder:
-        staging = Staging(folder)  # TEMP
+        staging = Staging(folder, workspace)
         rejects = [pl.DataFrame(schema=frames.REJECTS)]
         refused: set[str | None] = set()
         arrived = [pl.Series(dtype=pl.Int64)]
@@ -109,14 +109,12 @@ def store_batches(
                 advance(len(batch.documents))
         keys = staging.keys()
         if nights:
-            night = pl.lit(pl.concat(arrived))
-            keys = keys.filter(pl.col("version").is_not_null() | (night == night.max().over(ID)))
+            is_latest = pl.col("night") == pl.max("night").over(ID)
+            dated = keys.with_columns(night=pl.concat(arrived))
+            keys = dated.filter(pl.col("version").is_not_null() | is_latest).drop("night")
         keys, contradictions = settle_repeats(keys, staging)
         change = store_documents(
-            workspace,
-            workspace.manifest(),
-            keys,
-            staging,  # TEMP
+            workspace, workspace.manifest(), keys, staging, mirror=options.mirror, rejected=refused
         )
         return change, pl.concat([*rejects, contradictions])
 

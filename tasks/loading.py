@@ -90,4 +90,4 @@ def _annotator(root: Path, written_recipe: str) -> Annotator:
         language: load_senses(workspace, model, transformer=recipe.senses_use_transformer)
         for language, model in recipe.senses.items()
     }
-    return Annotator(terminologies, recipe.options, learnt, senses)
+    return Annotator(terminologies, recipe.options, learnt, senses, recipe.assertion)

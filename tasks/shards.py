@@ -8,6 +8,7 @@ from medgloss.annotation.annotator import Annotations
 from medgloss.annotation.failures import around_failures
 from medgloss.annotation.tagged import tag_spans
 from medgloss.preprocess.options import PreprocessOptions
+from medgloss.storage.changes import record_changes
 from medgloss.storage.manifest import Output, Shard
 from medgloss.storage.plan import Recipe, tokens_key
 from medgloss.storage.shards import read_output, read_texts, write_output
@@ -44,7 +45,7 @@ def annotate_shard(
     elif spans is not None and recipe.spans_key and not reused:
         outputs["spans"] = write_output(workspace, "spans", recipe.spans_key, texts, {"spans": spans})
     outputs["annotations"] = write_output(workspace, "annotations", recipe.key, texts, results)
-    return outputs, len(mentions)
+    return outputs | record_changes(workspace, shard, texts, mentions, run_id), len(mentions)
 
 
 @task

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from medgloss.assertion.options import FLAGS as FLAGS
+
 Columns = Mapping[str, pl.DataType | type[pl.DataType]]
 
 
@@ -103,8 +105,6 @@ _SPAN = {"doc": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32}
 
 TAGGED = schema(_SPAN | {"label": pl.String, "score": pl.Float32})
 
-FLAGS = ("negated", "uncertain", "historical", "family", "hypothetical", "allergy")
-
 # `score` is the link's, and `span_score` the tagger's, which is NULL where the dictionary found the span.
 MENTIONS = schema(
     _SPAN
@@ -121,6 +121,7 @@ MENTIONS = schema(
         "section": pl.String,
         **dict.fromkeys(FLAGS, pl.Boolean),
         "cue": pl.String,
+        "affirmed": pl.Boolean,
     }
 )
 

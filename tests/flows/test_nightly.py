@@ -55,7 +55,8 @@ def test_each_night_reads_only_what_has_arrived(user):
     assert user.sql("SELECT * FROM rejects") == []
 
     (user.folder / "inbox/b.jsonl").touch()
-    script = "import sys, medgloss.cli as c\ntry: c.main()\nfinally: assert not {'prefect', 'torch'} & {*sys.modules}"
+    script = "import sys, medgloss.cli as c\ntry: c.main()\n"
+    script += "finally: assert not {'prefect', 'torch'} & {*sys.modules}"
     subprocess.run([sys.executable, "-c", script, "nightly"], check=True)
     assert user("nightly --dry-run") == "Nothing is stale.\n"
 

@@ -1,4 +1,4 @@
-"""The steps of annotation in order: spans, candidates, senses, concepts."""
+"""The steps of annotation in order: spans, candidates, senses, concepts, assertion."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,6 +16,8 @@ from medgloss.annotation.ambiguity import (
 from medgloss.annotation.dictionary import dictionary_mentions
 from medgloss.annotation.options import AnnotationOptions
 from medgloss.annotation.tagged import link_spans, outside_tagged
+from medgloss.assertion.flags import with_assertions
+from medgloss.assertion.options import FLAGS, AssertionOptions
 from medgloss.frames import ABBREVIATIONS, CANDIDATES, MENTIONS
 from medgloss.linking.learnt import Learnt
 from medgloss.terminology.terminology import Terminology
@@ -26,6 +28,9 @@ from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
     from medgloss.senses.model import SenseModel
+
+# What the patient had in the past, they did have.
+_AFFIRMED = ~pl.any_horizontal(flag for flag in FLAGS if flag != "historical")
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,7 @@ class Annotator:
     options: AnnotationOptions = field(default_factory=AnnotationOptions)
     learnt: Mapping[str, Mapping[str, Learnt]] = field(default_factory=dict)
     senses: Mapping[str, "SenseModel"] = field(default_factory=dict)
+    assertion: AssertionOptions = field(default_factory=AssertionOptions)
 
     def annotate(
         self, batch: TextBatch, tagged: pl.DataFrame | None = None, sections: pl.Series | None = None
@@ -64,7 +70,7 @@ class Annotator:
             mentions = mentions.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
             candidates = candidates.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
         mentions = with_text(mentions.sort(*SPAN, "concept_id"), batch.strings)
-        mentions = pl.concat([pl.DataFrame(schema=MENTIONS), mentions], how="diagonal")
+        mentions = with_assertions(mentions, batch, sections, self.assertion).with_columns(affirmed=_AFFIRMED)
         return Annotations(
             mentions.select(MENTIONS.names()),
             batch.definitions.select(ABBREVIATIONS.names()).unique(maintain_order=True),

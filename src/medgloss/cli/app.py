@@ -12,16 +12,18 @@ from medgloss.cli import (
     delete,
     demo,
     evaluate,
+    export,
     fetch,
     ingest,
     models,
     nightly,
+    report,
     schedule,
     sql,
     status,
     train,
 )
-from medgloss.cli.parameters import WORKSPACE
+from medgloss.storage.settings import WORKSPACE
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -60,6 +62,8 @@ for command in (
     schedule.schedule,
     sql.sql,
     status.status,
+    report.report,
+    export.export,
 ):
     app.command()(command)
 app.add_typer(ingest.app, name="ingest")

@@ -9,10 +9,9 @@ from typing import Annotated, Any, get_origin, get_type_hints
 
 import typer
 
+from medgloss.storage.settings import DEFAULT_WORKSPACE as DEFAULT_WORKSPACE
+from medgloss.storage.settings import WORKSPACE
 from medgloss.storage.sources import Profile
-
-WORKSPACE = "MEDGLOSS_WORKSPACE"
-DEFAULT_WORKSPACE = Path("medgloss-workspace")
 
 WorkspaceFlag = Annotated[
     Path, typer.Option("--workspace", "-w", envvar=WORKSPACE, help="The workspace's folder.")

@@ -40,7 +40,7 @@ def status(as_json: JsonFlag = False, workspace: WorkspaceFlag = DEFAULT_WORKSPA
     n_rejected = sum(receipt.n_rejected for receipt in manifest.receipts)
     stages = survey(opened, manifest)
     warnings = list(quiet_sources(manifest, opened.settings.sources))
-    if getattr(manifest, "last_good", None):  # TEMP
+    if manifest.last_good:
         warnings.append("A nightly run is unfinished. Analysts see the results from before it.")
     if as_json:
         listed = [asdict(work) | {"stale": bool(work.why)} for work in stages]

@@ -17,7 +17,7 @@ OnHidden = Callable[[str], object]
 _LITTER = re.compile(
     r"\._|~\$|\.~lock|\.git|\.Trash|\..*\.(sw.|crc)$"
     r"|(\.(DS_Store|svn|hg|ipynb_checkpoints|keep|venv)|__MACOSX|Thumbs\.db|desktop\.ini|_SUCCESS)$"
-    r"|medgloss(-store|\.duckdb|\.toml)$"
+    r"|medgloss(-store|-prefect|\.duckdb|\.toml)$"
 )
 _NUMBER = re.compile(r"0*([0-9]+)")
 
