@@ -1,0 +1,189 @@
+"""Finding thousands of short phrases in a batch's tokens at once."""
+
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from medgloss.assertion.layout import Layout, Mask, Places, last_of, ranges
+from medgloss.assertion.patterns import parse
+from medgloss.text.tokens import Tokens, tokenize
+
+Role = TypeVar("Role", bound=Hashable)
+Words = tuple[str, ...]
+
+# Chinese ends a clause with the comma that English lists with, whichever width it is typed in.
+_CHINESE_COMMA = "，"
+_NO_PRIMER = -1
+
+
+def spellings(tokens: Tokens) -> pl.Series:
+    """Each vocabulary entry as lists spell it: small and narrow, with 1900 for a year and 0 for a number."""
+    word = pl.col("word")
+    narrow = word.str.normalize("NFKC").str.to_lowercase().str.replace_many(list("’‐‑–—−"), list("'-----"))
+    return tokens.vocabulary.select(
+        pl.when(word == _CHINESE_COMMA)
+        .then(word)
+        .when(word.str.contains(r"^(?:19|20)\d\d$"))
+        .then(pl.lit("1900"))
+        .when(word.str.contains(r"^\d"))
+        .then(pl.lit("0"))
+        .otherwise(narrow)
+    ).to_series()
+
+
+def split_words(phrases: Sequence[str]) -> list[Words]:
+    tokens = tokenize(pl.Series(phrases, dtype=pl.String))
+    words = spellings(tokens).gather(tokens.entry).to_list()
+    bounds = np.searchsorted(tokens.doc, np.arange(len(phrases) + 1)).tolist()
+    return [tuple(words[first:stop]) for first, stop in zip(bounds, bounds[1:], strict=False)]
+
+
+def bare(words: Words) -> Words:
+    """A phrase without its punctuation, if it has anything else."""
+    return tuple(word for word in words if word[-1].isalnum()) or words
+
+
+@dataclass(frozen=True)
+class Marks(Generic[Role]):
+    """Phrases found in a batch, in text order. Each is the tokens from `first` up to `stop`."""
+
+    first: Places
+    stop: Places
+    entry: Places
+    roles: Mapping[Role, Mask]
+
+    def __getitem__(self, rows: Mask | Places) -> "Marks[Role]":
+        return Marks(self.first[rows], self.stop[rows], self.entry[rows], self.roles)
+
+    def having(self, *roles: Role) -> "Marks[Role]":
+        tables = [self.roles[role] for role in roles if role in self.roles]
+        return self[np.flatnonzero(np.logical_or.reduce(tables)[self.entry]) if tables else self.entry[:0]]
+
+
+class Phrases(Generic[Role]):
+    """A trie of words, walked from every place at once. `fillers` may stand anywhere inside a phrase.
+
+    An entry is a phrase with its conditions. A phrase that is `off` loses its roles in `switchable`.
+    """
+
+    def __init__(
+        self,
+        patterns: Iterable[tuple[str, Role]],
+        classes: Mapping[str, Sequence[str]],
+        *,
+        fillers: Sequence[str] = (),
+        off: Collection[Words] = (),
+        switchable: Collection[Role] = (),
+    ) -> None:
+        parsed: list[tuple] = [(parse(pattern, classes), role, _NO_PRIMER) for pattern, role in patterns]  # type: ignore[type-arg]
+        primers = {each.primer: None for each, *_ in parsed if each.primer}
+        primer_ids = {primer: number for number, primer in enumerate(primers)}
+        parsed += [(parse(primer, classes), None, number) for primer, number in primer_ids.items()]
+        phrases = iter(split_words([phrase for each, *_ in parsed for phrase in each.phrases]))
+
+        self._ids = {word: number for number, word in enumerate(dict.fromkeys(fillers), 1)}
+        self._n_fillers = len(self._ids)
+        steps: dict[tuple[int, int], int] = {}
+        entries: dict[tuple[int, bool, bool, int, int], list[Role]] = {}
+        for pattern, role, primes in parsed:
+            needs = primer_ids.get(pattern.primer, _NO_PRIMER)
+            for _, words in zip(pattern.phrases, phrases, strict=False):
+                state = 0
+                for word in words:
+                    step = state, self._ids.setdefault(word, len(self._ids) + 1)
+                    state = steps.setdefault(step, len(steps) + 1)
+                roles = entries.setdefault((state, pattern.opens, pattern.closes, needs, primes), [])
+                if role is not None and not (off and role in switchable and bare(words) in off):
+                    roles.append(role)
+
+        self._width = len(self._ids) + 1
+        sources, ids = np.array(list(steps), dtype=np.intp).T
+        keys = sources * self._width + ids
+        self._targets = np.argsort(keys) + 1
+        self._keys = np.append(np.sort(keys), np.iinfo(np.intp).max)
+        self._roots = np.zeros(self._width, dtype=np.intp)
+        self._roots[ids[sources == 0]] = np.flatnonzero(sources == 0) + 1
+        self._grows = np.isin(np.arange(len(steps) + 1), sources)
+        ordered = sorted(entries)
+        states, self._opens, self._closes, self._needs, self._primes = map(
+            np.array, zip(*ordered, strict=True)
+        )
+        self._entry_bounds = np.searchsorted(states, np.arange(len(steps) + 2))
+        self._roles = {role: np.zeros(len(ordered), np.bool_) for _, role, _ in parsed if role is not None}
+        for number, entry in enumerate(ordered):
+            for role in entries[entry]:
+                self._roles[role][number] = True
+
+    def encode(self, layout: Layout, spelt: pl.Series) -> NDArray[np.int32]:
+        """Each token's word number, which is 0 for a word that no phrase has, and for the end."""
+        ids = spelt.replace_strict(self._ids, default=0, return_dtype=pl.Int32).to_numpy()
+        words = np.append(ids[layout.tokens.entry], np.int32(0))
+        commas = layout.all("comma")
+        chinese = layout.has(commas - 1, "han") | layout.has(commas + 1, "han")
+        words[commas] = np.where(chinese, self._ids.get(_CHINESE_COMMA, 0), self._ids.get(",", 0))
+        return words
+
+    def is_filler(self, words: NDArray[np.int32]) -> Mask:
+        return np.asarray((words > 0) & (words <= self._n_fillers))
+
+    def find(self, layout: Layout, words: NDArray[np.int32], starts: Places) -> Marks[Role]:
+        """The phrases that begin at `starts`, but for those that lie inside a longer one."""
+        first, stop, state = self._walk(layout, words, starts)
+        rows, entry = ranges(self._entry_bounds[state], self._entry_bounds[state + 1])
+        marks = Marks(first[rows], stop[rows], entry, self._roles)
+        marks = marks[self._meets_conditions(layout, marks)]
+
+        # Of the entries for one phrase, that with most conditions holds.
+        weight = (self._opens * 1 + self._closes + 2 * (self._needs != _NO_PRIMER))[marks.entry]
+        rank = marks.stop * 8 + weight
+        order = np.argsort(marks.first * 1024 - (rank - marks.first * 8), kind="stable")
+        marks, rank = marks[order], rank[order]
+        leads = np.diff(marks.first, prepend=-1) > 0
+        leader = np.maximum.accumulate(np.where(leads, np.arange(len(leads)), 0))
+        covered = np.maximum.accumulate(np.append(0, marks.stop))[leader]
+        return marks[(rank == rank[leader]) & (marks.stop > covered)]
+
+    def _walk(
+        self, layout: Layout, words: NDArray[np.int32], starts: Places
+    ) -> tuple[Places, Places, Places]:
+        state = self._roots[words[starts]]
+        first, state = starts[state > 0], state[state > 0]
+        stop = first + 1
+        found = [(first, stop, state)]
+        for _ in range(32):
+            live = np.flatnonzero(self._grows[state] & (words[stop] > 0))
+            # An answer may follow its question's mark.
+            at = stop[live]
+            live = live[~layout.is_break[at] | layout.has(at - 1, "asks") & ~layout.has(at, "blank")]
+            if not len(live):
+                break
+            first, stop, state = first[live], stop[live], state[live]
+            key = state * self._width + words[stop]
+            slot = np.searchsorted(self._keys, key)
+            moved = self._keys[slot] == key
+            state[moved] = self._targets[slot[moved]]
+            found.append((first[moved], stop[moved] + 1, state[moved]))
+            live = np.flatnonzero(moved | self.is_filler(words[stop]))
+            first, stop, state = first[live], stop[live] + 1, state[live]
+        first, stop, state = map(np.concatenate, zip(*found, strict=True))
+        return first, stop, state
+
+    def _meets_conditions(self, layout: Layout, marks: Marks[Role]) -> Mask:
+        met = np.ones(len(marks.first), dtype=np.bool_)
+        rows = np.flatnonzero(self._opens[marks.entry])
+        met[rows] = layout.opens_field(marks.first[rows])
+        rows = np.flatnonzero(self._closes[marks.entry])
+        met[rows] &= layout.closes_field(marks.stop[rows])
+
+        is_primer = self._primes[marks.entry] != _NO_PRIMER
+        primers = marks[is_primer & met]
+        stride = layout.size + 1
+        primed_at = np.sort(self._primes[primers.entry] * stride + primers.stop - 1)
+        rows = np.flatnonzero(self._needs[marks.entry] != _NO_PRIMER)
+        base, first = self._needs[marks.entry[rows]] * stride, marks.first[rows]
+        met[rows] &= last_of(primed_at, base + first) >= base + last_of(layout.breaks, first + 1)
+        return np.asarray(met & ~is_primer)
