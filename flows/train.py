@@ -46,6 +46,7 @@ def train(writer: Writer, job: Job, *, may_activate: bool = True) -> Trained:
         case "word2vec":
             model, report = fit_word2vec(root, chosen_corpora(manifest, job.corpus), job.options)
         case "tagger":
+            build_indexes(writer)
             model, report = fit_tagger(root, dataset, job.options)
         case "senses":
             build_indexes(writer)

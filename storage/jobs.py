@@ -10,6 +10,7 @@ from medgloss.storage.manifest import Manifest, Model, Step
 from medgloss.storage.plan import tokens_key, what_changed
 from medgloss.storage.settings import Settings
 from medgloss.storage.sources import Trainings
+from medgloss.tagging.options import WORD2VEC
 from medgloss.word2vec.options import Word2VecOptions
 
 # These say where a model is trained, and not what it learns.
@@ -33,7 +34,7 @@ class Job:
             corpora = {name: mark for name, mark in manifest.corpora.items() if self.corpus in (None, name)}
             return inputs | {"the documents": corpora, "the preprocessing": tokens_key(settings.preprocess)}
         dataset = manifest.datasets.get(self.dataset or "")
-        vectors = word_vectors(manifest) if options.get("encoder") == "word2vec" else None
+        vectors = word_vectors(manifest) if options.get("encoder") == WORD2VEC else None
         return inputs | {
             "the labels": dataset and dataset.folder,
             "the word vectors": vectors and vectors.folder,

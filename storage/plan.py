@@ -25,6 +25,7 @@ class Recipe(BaseModel):
     senses_use_transformer: bool
     options: AnnotationOptions
     assertion: AssertionOptions
+    corrections: list[tuple[str, str | None]]
     label_types: dict[str, list[str]]
     precision: str
 
@@ -45,6 +46,7 @@ class Recipe(BaseModel):
             senses_use_transformer=profile == "standard" and any(m.uses_transformer for m in senses.values()),
             options=settings.annotate,
             assertion=settings.assertion,
+            corrections=settings.corrections,
             label_types=settings.label_types if taggers else {},
             precision=settings.precision,
         )
@@ -69,6 +71,7 @@ class Recipe(BaseModel):
             "a terminology": [(release.name, release.digest) for release in self.terminologies],
             "the tagger": self.spans_key,
             "the sense model": (_folders(self.senses), self.senses_use_transformer),
+            "a correction": self.corrections,
             "a setting": (self.options, self.assertion, self.label_types),
         }
 

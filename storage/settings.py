@@ -1,7 +1,8 @@
-"""A workspace's `medgloss.toml`."""
+"""A workspace's `medgloss.toml`, and the corrections beside it."""
 
 import tomllib
 from difflib import get_close_matches
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -61,6 +62,20 @@ class Settings(Section):
     train: Trainings = Trainings()
     nightly: NightlySettings = NightlySettings()
 
+    _corrections_file: Path | None = None
+
+    @property
+    def corrections_file(self) -> Path | None:
+        return self._corrections_file if self._corrections_file and self._corrections_file.exists() else None
+
+    @cached_property
+    def corrections(self) -> list[tuple[str, str | None]]:
+        if not self.corrections_file:
+            return []
+        from medgloss.annotation.corrections import read_corrections
+
+        return read_corrections(self.corrections_file)
+
     @property
     def cores(self) -> int:
         return self.workers or usable_cores()
@@ -72,7 +87,9 @@ class Settings(Section):
 
 def read_settings(path: Path) -> Settings:
     try:
-        return Settings.model_validate(tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {})
+        settings = Settings.model_validate(
+            tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+        )
     except ValidationError as error:
         fault = error.errors()[0]
         unknown = fault["type"] in ("extra_forbidden", "unexpected_keyword_argument")
@@ -81,6 +98,8 @@ def read_settings(path: Path) -> Settings:
         raise MedglossError(f"{path}: {'.'.join(keys)}: {cause}.") from None
     except (ValueError, MedglossError) as error:
         raise MedglossError(f"{path}: {error}") from None
+    settings._corrections_file = path.with_name("corrections.csv")
+    return settings
 
 
 def _suggestion(key: str) -> str:

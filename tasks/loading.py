@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from medgloss.annotation.annotator import Annotations, Annotator
+from medgloss.annotation.corrections import read_corrections
+from medgloss.annotation.corrector import Corrector
 from medgloss.annotation.tagged import tag_spans
 from medgloss.linking.learnt import Learnt
 from medgloss.storage import tables
@@ -90,4 +92,9 @@ def _annotator(root: Path, written_recipe: str) -> Annotator:
         language: load_senses(workspace, model, transformer=recipe.senses_use_transformer)
         for language, model in recipe.senses.items()
     }
-    return Annotator(terminologies, recipe.options, learnt, senses, recipe.assertion)
+    corrector = None
+    if recipe.corrections and (file := workspace.settings.corrections_file):
+        # Reading the file with the terminologies gives an unknown concept's line.
+        read_corrections(file, terminologies)
+        corrector = Corrector(recipe.corrections, terminologies)
+    return Annotator(terminologies, recipe.options, learnt, senses, recipe.assertion, corrector)

@@ -7,6 +7,7 @@ from typing import Any
 from medgloss.senses.options import SenseOptions
 from medgloss.storage import tables
 from medgloss.storage.datasets import read_training
+from medgloss.storage.jobs import word_vectors
 from medgloss.storage.manifest import Model
 from medgloss.storage.shards import scan_output
 from medgloss.storage.terminologies import open_terminology
@@ -43,15 +44,28 @@ def fit_tagger(root: Path, dataset: str, options: TaggerOptions) -> Training:
     from medgloss.tagging.training import train_tagger
 
     workspace = Workspace(root)
-    train, dev = read_training(workspace, workspace.manifest().datasets[dataset])
+    manifest = workspace.manifest()
+    train, dev = read_training(workspace, manifest.datasets[dataset])
+    terminologies = [open_terminology(workspace, each) for each in manifest.terminologies.values()]
+    vectors = word_vectors(manifest)
+    word2vec = workspace.data / vectors.folder if vectors else None
+    label_file = options.label_file and str(root / options.label_file)
+    given = replace(options, device=workspace.settings.device_or(options.device), label_file=label_file)
     folder = workspace.new_folder("tagger")
-    options = replace(options, device=workspace.settings.device_or(options.device))
-    report = train_tagger(train.for_tagger(), dev.for_tagger(), options, folder)
+    report = train_tagger(
+        train.for_tagger(),
+        dev.for_tagger(),
+        given,
+        folder,
+        terminologies=terminologies,
+        word2vec=word2vec,
+        resume=workspace.checkpoints,
+    )
     tables.write(train.for_linking(), folder, GOLD_LINKS)
     model = Model(
         step="tagger",
         language=train.language(),
-        method="softmax",
+        method=report["method"],
         dataset=dataset,
         folder=folder.name,
         options=asdict(options),

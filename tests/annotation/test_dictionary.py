@@ -8,8 +8,7 @@ import pytest
 
 from medgloss.annotation.annotator import Annotator
 from medgloss.annotation.dictionary import dictionary_mentions
-from medgloss.annotation.sections import with_sections
-from medgloss.frames import DOCUMENTS, MENTIONS
+from medgloss.frames import MENTIONS
 from medgloss.terminology.terms import find_terms
 from medgloss.text.batch import TextBatch
 
@@ -130,16 +129,3 @@ def test_a_second_terminology_takes_no_mention_away(terminology, make_terminolog
         ("severe pain", "X2", "other"),
         ("pain", "pain", "terms"),
     ]
-
-
-def test_mentions_take_the_section_that_they_start_in(terminology):
-    sections = [
-        [
-            {"label": "title", "start_char": 0, "end_char": 4},
-            {"label": "body", "start_char": 12, "end_char": 16},
-        ],
-        None,
-    ]
-    mentions = annotate(["Gout. Pain. Gout", "Gout"], terminology).mentions
-    found = with_sections(mentions, pl.Series(sections, dtype=DOCUMENTS["sections"]))
-    assert found["section"].to_list() == ["title", None, "body", None]

@@ -13,6 +13,7 @@ from medgloss.annotation.ambiguity import (
     score_candidates,
     with_trained_senses,
 )
+from medgloss.annotation.corrector import Corrector
 from medgloss.annotation.dictionary import dictionary_mentions
 from medgloss.annotation.options import AnnotationOptions
 from medgloss.annotation.tagged import link_spans, outside_tagged
@@ -53,6 +54,7 @@ class Annotator:
     learnt: Mapping[str, Mapping[str, Learnt]] = field(default_factory=dict)
     senses: Mapping[str, "SenseModel"] = field(default_factory=dict)
     assertion: AssertionOptions = field(default_factory=AssertionOptions)
+    corrector: Corrector | None = None
 
     def annotate(
         self, batch: TextBatch, tagged: pl.DataFrame | None = None, sections: pl.Series | None = None
@@ -69,6 +71,9 @@ class Annotator:
             mentions = mentions.filter(linked | ~linked.any().over(SPAN))
             mentions = mentions.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
             candidates = candidates.unique([*SPAN, "concept_id"], keep="first", maintain_order=True)
+        if self.corrector:
+            mentions = self.corrector.correct(mentions, batch, terms)
+            candidates = candidates.join(mentions.filter(pl.col("method") != "pinned"), on=SPAN, how="semi")
         mentions = with_text(mentions.sort(*SPAN, "concept_id"), batch.strings)
         mentions = with_assertions(mentions, batch, sections, self.assertion).with_columns(affirmed=_AFFIRMED)
         return Annotations(

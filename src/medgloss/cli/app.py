@@ -9,6 +9,7 @@ import typer
 
 from medgloss.cli import (
     annotate,
+    compact,
     delete,
     demo,
     evaluate,
@@ -19,6 +20,7 @@ from medgloss.cli import (
     nightly,
     report,
     schedule,
+    snapshot,
     sql,
     status,
     train,
@@ -70,5 +72,6 @@ app.add_typer(ingest.app, name="ingest")
 app.add_typer(train.app, name="train")
 app.add_typer(evaluate.app, name="evaluate")
 app.add_typer(models.models, name="models")
-for command in (annotate.preprocess, train.substitute, fetch.fetch, delete.delete):
+app.add_typer(snapshot.app, name="snapshot")
+for command in (annotate.preprocess, train.substitute, fetch.fetch, delete.delete, compact.compact):
     app.command()(command)

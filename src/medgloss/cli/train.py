@@ -1,7 +1,8 @@
 """`medgloss train`, and `substitute`, which makes a set to train on."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -13,7 +14,7 @@ from medgloss.storage.outcomes import Trained
 from medgloss.storage.plan import chosen_corpora, chosen_dataset
 from medgloss.storage.receipts import Ingest
 from medgloss.storage.workspace import Workspace
-from medgloss.tagging.options import TaggerOptions
+from medgloss.tagging.options import FUSIONS, TaggerOptions
 from medgloss.word2vec.options import Word2VecOptions
 
 app = typer.Typer(no_args_is_help=True, help="Train word vectors, a tagger or a sense model.")
@@ -49,17 +50,36 @@ def word2vec(
 
 
 @app.command()
-@with_options(TaggerOptions, **_NEURAL, learning_rate="By default, chosen to suit the encoder.")
+@with_options(
+    TaggerOptions,
+    method="The head: softmax or crf for flat spans, span or mrc for nested ones. auto suits the dataset.",
+    encoder="A Hugging Face model's name, a folder, or word2vec. By default, chosen to suit the language.",
+    layers="Keep only this many of the encoder's layers, which makes training and tagging faster.",
+    bilstm="Add a BiLSTM over each sentence.",
+    attention="Add attention over the document.",
+    label_knowledge="Let the encoder read each label's name and definition.",
+    label_file="A table of label, name, definition and question. It turns on label knowledge, except for mrc.",
+    fusion=f"How label knowledge meets the words: {', '.join(FUSIONS)}.",
+    frozen_labels="Encode the labels once, before training.",
+    definitions="Label knowledge reads definitions as well as names.",
+    gazetteer="Tell the tagger which words are names in the loaded terminologies.",
+    published="Train as the papers do, with none of medgloss's additions.",
+    flatten="Of spans that overlap, learn only the longest.",
+    shots="Train on a seeded sample of sentences with this many mentions of each label.",
+    **{name: _NEURAL[name] for name in ("epochs", "seed", "device")},
+    patience="Stop after this many checks on the development split without a better score.",
+    learning_rate="The encoder's. By default, chosen to suit it.",
+    crf_learning_rate="That of the CRF's transitions.",
+)
 def tagger(
-    dataset: DatasetFlag,
-    options: TaggerOptions,
-    method: Annotated[Literal["softmax"], typer.Option(help="The head on the encoder.")] = "softmax",
-    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
+    dataset: DatasetFlag, options: TaggerOptions, workspace: WorkspaceFlag = DEFAULT_WORKSPACE
 ) -> None:
     """Train a model that finds entities. Its scores here are on the development split."""
     chosen_dataset(Workspace(workspace).manifest(), dataset, "train")
     from medgloss.flows.train import train_tagger
 
+    if options.label_file:
+        options = replace(options, label_file=str(Path(options.label_file).absolute()))
     _show(train_tagger(workspace, dataset, options))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 
 from medgloss.neural.ragged import Array
-from medgloss.text.spelling import FUNCTION_WORDS, fold, plain
+from medgloss.text.function_words import FUNCTION_WORDS
+from medgloss.text.spelling import fold, plain
 from medgloss.text.tokens import WORD, Tokens, tokenize
 
 

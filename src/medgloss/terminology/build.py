@@ -13,7 +13,8 @@ from medgloss.terminology.arrays import write_table
 from medgloss.terminology.index import BEGINS_NAME, ENTRIES, IS_NAME, Case, Origin, slots
 from medgloss.terminology.terms import hash_names
 from medgloss.terminology.variants import variants
-from medgloss.text.spelling import FUNCTION_WORDS, is_acronym
+from medgloss.text.function_words import FUNCTION_WORDS
+from medgloss.text.spelling import is_acronym
 from medgloss.text.words import is_ordinary
 
 _SLICE = 125_000

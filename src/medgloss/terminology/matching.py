@@ -8,7 +8,8 @@ import polars as pl
 from medgloss.terminology.index import BEGINS_NAME, IS_NAME, NameIndex, slots
 from medgloss.terminology.terms import Terms, hash_names
 from medgloss.text.batch import TextBatch
-from medgloss.text.spelling import FUNCTION_WORDS, is_acronym
+from medgloss.text.function_words import FUNCTION_WORDS
+from medgloss.text.spelling import is_acronym
 
 
 def find_names(

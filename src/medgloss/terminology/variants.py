@@ -11,7 +11,7 @@ import polars as pl
 
 Rule = tuple[str, str]
 
-_ORGANS = dict(
+ORGANS = dict(
     pair.split(":")
     for pair in """abdomen:abdominal aorta:aortic artery:arterial bowel:intestinal brain:cerebral
     cerebellum:cerebellar colon:colonic cornea:corneal duodenum:duodenal endometrium:endometrial
@@ -20,8 +20,8 @@ _ORGANS = dict(
     prostate:prostatic rectum:rectal retina:retinal skin:cutaneous spine:spinal spleen:splenic
     stomach:gastric testis:testicular uterus:uterine vein:venous""".split()
 )
-_ORGAN = "|".join([*_ORGANS, *_ORGANS.values()])
-_SITE = "|".join([*_ORGANS, "bladder", "bone", "breast", "joint", "nerve", "thyroid"])
+_ORGAN = "|".join([*ORGANS, *ORGANS.values()])
+_SITE = "|".join([*ORGANS, "bladder", "bone", "breast", "joint", "nerve", "thyroid"])
 _ROOTS = {"brain": "encephalo", "kidney": "nephro", "liver": "hepato", "muscle": "myo", "retina": "retino"}
 _HEADS = {
     "neoplasm": "tumor cancer carcinoma malignancy",
@@ -62,8 +62,8 @@ _GROUPS: tuple[Iterable[Rule], ...] = (
         (rf"^{_PHRASE} of (?:the )?({_SITE})$", "$2 $1"),
     ],
     [
-        *((rf"^(.* )?{noun} ([a-z].*)$", f"${{1}}{adjective} $2") for noun, adjective in _ORGANS.items()),
-        *((rf"^(.* )?{adjective} ([a-z].*)$", f"${{1}}{noun} $2") for noun, adjective in _ORGANS.items()),
+        *((rf"^(.* )?{noun} ([a-z].*)$", f"${{1}}{adjective} $2") for noun, adjective in ORGANS.items()),
+        *((rf"^(.* )?{adjective} ([a-z].*)$", f"${{1}}{noun} $2") for noun, adjective in ORGANS.items()),
         (r"\burinary (bladder .*)$", "$1"),
         (r"^(.*diabetes) mellitus(.*)$", "$1$2"),
     ],

@@ -2,8 +2,6 @@
 
 import polars as pl
 
-from medgloss.text.function_words import FUNCTION_WORDS as FUNCTION_WORDS
-
 _GREEK_NAMES = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma sigma "
     "tau upsilon phi chi psi omega"

@@ -26,7 +26,7 @@ TEXT_NAMES = _names(
     "body content contents narrative transcription abstract abstract_text"
 )
 _TITLE_NAMES = _names("title article_title")
-_PATIENT_NAMES = _names(
+PATIENT_NAMES = _names(
     "patient_id person_id subject_id pat_id pt_id mrn medical_record_number patient_number participant_id"
 )
 _ENCOUNTER_NAMES = _names(
@@ -56,7 +56,7 @@ class Roles:
 def expected_names(options: DocumentOptions) -> list[str]:
     """The names that mark a row as the header."""
     given = [options.id_column, options.date_column, options.patient_column, options.encounter_column]
-    known = [*ID_NAMES, *TEXT_NAMES, *_TITLE_NAMES, *_PATIENT_NAMES, *_ENCOUNTER_NAMES, *_DATE_NAMES]
+    known = [*ID_NAMES, *TEXT_NAMES, *_TITLE_NAMES, *PATIENT_NAMES, *_ENCOUNTER_NAMES, *_DATE_NAMES]
     return [*filter(None, given), *options.text_columns, *known]
 
 
@@ -76,7 +76,7 @@ def find_roles(file: str, rows: pl.DataFrame, options: DocumentOptions) -> Roles
     date = given(options.date_column, "--date-column")
     free = [name for name in rows.columns if name not in (*texts.values(), patient, encounter, date)]
     doc_id = doc_id or find_column(free, *ID_NAMES)
-    patient = patient or find_column(free, *_PATIENT_NAMES)
+    patient = patient or find_column(free, *PATIENT_NAMES)
     encounter = encounter or find_column(free, *_ENCOUNTER_NAMES)
     date = date or find_column(free, *_DATE_NAMES)
     taken = [name for name in (doc_id, patient, encounter, date) if name]
