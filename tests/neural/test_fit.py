@@ -60,3 +60,9 @@ def test_named_parameters_take_their_own_rate():
 def test_divergence_is_reported():
     with pytest.raises(MedglossError, match="diverged"):
         train(scale=float("nan"))
+
+
+def test_training_stops_when_the_score_stays_below_its_best():
+    scores = iter([0.0, 0.0, 0.0, 0.5, 0.4, 0.6, 0.5, 0.5, 0.9])
+    _, curve = train(lambda model: next(scores), epochs=9, patience=2)
+    assert curve[-1].epoch == 8

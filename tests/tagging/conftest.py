@@ -1,9 +1,12 @@
 import itertools
 
+import polars as pl
 import pytest
 
+from medgloss.frames import TERMINOLOGY
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tagging.training import train_tagger
+from medgloss.terminology.terminology import Terminology
 from tests.tagging.marked import parse
 from tests.tiny_encoders import write_encoder
 
@@ -29,3 +32,24 @@ def trained(tmp_path_factory, notes):
     folder = tmp_path_factory.mktemp("models") / "tagger"
     options = TaggerOptions(encoder=str(encoder), epochs=40, learning_rate=5e-3)
     return folder, train_tagger(*notes, options, folder)
+
+
+@pytest.fixture
+def terminology(tmp_path):
+    """Writes a terminology from its names by type, and from the definitions of semantic types."""
+
+    def write(names=(), definitions=()):
+        rows = [
+            {"concept_id": name, "name": name, "semantic_type": kind}
+            for kind in names
+            for name in names[kind]
+        ]
+        types = [
+            {"type_id": f"T{n}", "name": name, "definition": definitions[name]}
+            for n, name in enumerate(definitions)
+        ]
+        for table, content in {"concepts": rows, "names": rows, "semantic_types": types}.items():
+            pl.DataFrame(content, schema=TERMINOLOGY[table]).write_parquet(tmp_path / f"{table}.parquet")
+        return Terminology("terms", tmp_path, tmp_path)
+
+    return write

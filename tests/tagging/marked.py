@@ -1,4 +1,4 @@
-"""Test texts with inline marks: `[aspirin|Drug]` is a span, and `¶` is a space that ends a sentence."""
+"""Test texts with inline marks: `[aspirin|Drug]` is a span, which may nest, and `¶` is a space that ends a sentence."""
 
 import re
 
@@ -19,7 +19,8 @@ def parse(marked):
     texts, sentences, spans = [], [], []
     for doc, text in enumerate(marked):
         while mark := _MARK.search(text):
-            spans.append((doc, mark.start(), mark.start() + len(mark[1]), mark[2]))
+            start = mark.start() - text.count("[", 0, mark.start()) + text.count("]", 0, mark.start())
+            spans.append((doc, start, start + len(mark[1]), mark[2]))
             text = text[: mark.start()] + mark[1] + text[mark.end() :]
         sentences += [(doc, *each.span(), "") for each in re.finditer("[^¶]+", text)]
         texts.append(text.replace("¶", " "))

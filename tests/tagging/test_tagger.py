@@ -11,8 +11,8 @@ from transformers import pipeline
 from medgloss.errors import MedglossError
 from medgloss.tagging import tagger as tagger_module
 from medgloss.tagging import training
-from medgloss.tagging.decoding import SPANS
 from medgloss.tagging.options import TaggerOptions
+from medgloss.tagging.spans import SPANS
 from medgloss.tagging.tagger import Tagger
 from medgloss.tagging.tags import span_keys
 from tests.tagging.marked import parse
@@ -74,7 +74,13 @@ def test_texts_without_spans_give_an_empty_table(trained, marked):
 
 
 @pytest.mark.parametrize(
-    "name", ["tagger.json", "config.json", "tokenizer.json", "model.safetensors", "model.exits.safetensors"]
+    "name",
+    [
+        "tagger.json",
+        "config.json",
+        "tokenizer.json",
+        *(f"model{part}.safetensors" for part in ("", ".exits", ".hints")),
+    ],
 )
 def test_a_cut_off_file_is_reported(trained, tmp_path, name):
     folder = shutil.copytree(trained[0], tmp_path / "damaged")
@@ -122,7 +128,7 @@ def test_int8_is_used_only_once_it_is_shown_to_be_accurate(trained, notes, tmp_p
         return Tagger.load(tmp_path, device="cpu").engine.precision
 
     assert precision_after(notes[1]) == "int8"
-    assert precision_after(parse([])) == "fp32"
+    assert precision_after(parse(["All went home."])) == "fp32"
     monkeypatch.setattr(training, "_INT8_TOLERANCE", -1)
     assert precision_after(notes[1]) == "fp32"
 
@@ -142,7 +148,18 @@ def test_a_set_with_nothing_to_learn_is_refused(trained, notes, tmp_path, marked
         training.train_tagger(parse(marked), notes[1], TaggerOptions(encoder=str(trained[0])), tmp_path)
 
 
-@pytest.mark.parametrize("settings", [{"epochs": 0}, {"learning_rate": float("nan")}, {"seed": -1}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"epochs": 0},
+        {"learning_rate": float("nan")},
+        {"seed": -1},
+        {"shots": 0},
+        {"method": "pointer"},
+        {"fusion": "concat"},
+        {"layers": 2, "encoder": "word2vec"},
+    ],
+)
 def test_impossible_options_are_refused(settings):
     with pytest.raises(MedglossError, match="--" + next(iter(settings)).replace("_", "-")):
         TaggerOptions(**settings)

@@ -6,8 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medgloss.neural.checkpoint import Checkpoint
-from medgloss.tagging.decoding import decode_spans
-from medgloss.tagging.tags import IGNORED, encode_spans, span_keys
+from medgloss.neural.ragged import Ragged
+from medgloss.tagging.decoding import decode_names
+from medgloss.tagging.spans import span_table
+from medgloss.tagging.tags import IGNORED, place_spans, span_confusions, span_keys, token_tags
 from medgloss.tagging.variation import swap_mentions
 from medgloss.tagging.words import split_words
 from tests.tagging.marked import parse, spans_table
@@ -33,6 +35,15 @@ def words_of(tmp_path_factory):
         return Checkpoint.find(folder).tokeniser(max_tokens=12)
 
     return lambda texts, kind="bert": split_words(texts.texts, texts.sentences, tokeniser(kind))
+
+
+def encode_spans(words, spans, labels):
+    placed, altered = place_spans(words, spans, labels, flat=True)
+    return token_tags(words, placed), altered
+
+
+def decode_spans(words, logits, labels, threshold):
+    return span_table(words, decode_names(words, logits[words.tokens], words.n_pieces, threshold), labels)
 
 
 def logits_of(words, texts):
@@ -103,8 +114,21 @@ def test_swapped_mentions_keep_their_label_and_their_context(words_of):
     texts = parse(["a [tin|Drug] b [gout|Disease]", "[β-zinc|Drug] c", "a b c d e f g h [tin|Drug] a"] * 9)
     words = words_of(texts)
     tokens, tags = words.windows.tokens, encode_spans(words, texts.spans, LABELS)[0]
+    tokens = Ragged(np.column_stack([tokens.values, tags]), tokens.lengths)
     new, new_tags = swap_mentions(tokens, tags, share=1.0, max_tokens=12, rng=np.random.default_rng(0))
     assert not np.array_equal(new.lengths, tokens.lengths)
     assert new.lengths.max() <= 12 and (new_tags[new.firsts] == IGNORED).all()
     assert np.array_equal(new.values[new_tags <= 0], tokens.values[tags <= 0])
-    assert set(zip(new.values, new_tags, strict=True)) == set(zip(tokens.values, tags, strict=True))
+    assert np.array_equal(new.values[:, 1], new_tags)
+    assert np.array_equal(np.unique(new.values, axis=0), np.unique(tokens.values, axis=0))
+
+
+def test_confusions_pair_spans_by_their_offsets():
+    gold = {(0, 0, 3, "Drug"), (0, 4, 8, "Drug"), (1, 0, 3, "Disease")}
+    found = {(0, 0, 3, "Drug"), (0, 4, 8, "Disease"), (1, 0, 2, "Disease")}
+    assert {tuple(row.values()) for row in span_confusions(found, gold)} == {
+        ("Drug", "Drug", 1),
+        ("Drug", "Disease", 1),
+        ("Disease", None, 1),
+        (None, "Disease", 1),
+    }

@@ -61,7 +61,7 @@ class Labelled:
     def for_tagger(self) -> TaggedTexts:
         texts = self.texts["text"]
         spans = self.labels.select(*SPAN, "label").unique(maintain_order=True)
-        return TaggedTexts(texts.to_list(), split_sentences(texts).to_arrow(), spans.to_arrow())
+        return TaggedTexts(texts.to_list(), split_sentences(texts).to_arrow(), spans.to_arrow(), self.language())
 
     def for_linking(self) -> pl.DataFrame:
         doc = pl.col("doc")

@@ -8,11 +8,13 @@ from medgloss.neural.graph import Graph
 from medgloss.neural.ragged import Array
 
 
-def write_bert(graph: Graph, checkpoint: Checkpoint, *, classifies: bool, confidence: float | None) -> str:
+def write_bert(
+    graph: Graph, checkpoint: Checkpoint, *, classifies: bool, confidence: float | None, hinted: bool
+) -> str:
     """From `ids`, sequences of one length with no padding, to a row of states or logits for each token."""
-    bert = _Bert(graph, checkpoint)
+    bert = _Bert(graph, checkpoint, hinted)
     if confidence:
-        return bert.logits_with_exits(confidence)
+        return bert.with_exits(confidence, classifies=classifies)
     states = bert.embedded
     for number in range(bert.n_layers):
         states = bert.layer(number, states, states, places=None)
@@ -20,18 +22,24 @@ def write_bert(graph: Graph, checkpoint: Checkpoint, *, classifies: bool, confid
 
 
 class _Bert:
-    def __init__(self, graph: Graph, checkpoint: Checkpoint) -> None:
+    def __init__(self, graph: Graph, checkpoint: Checkpoint, hinted: bool) -> None:
         self._graph, self._config = graph, checkpoint.config
         self._weights = weights = {bert_name(name): value for name, value in checkpoint.weights()}
-        self.n_layers: int = self._config.get("num_hidden_layers") or self._config["n_layers"]
+        self.n_layers = checkpoint.n_layers
         self._as_rows = np.array([-1, checkpoint.width])
-        self._as_sequences = graph.add("Concat", graph.add("Shape", "ids"), np.array([-1]), axis=0)
-        self._length = graph.add("Shape", "ids", start=1)
+        self._as_sequences = graph.add("Concat", graph.add("Shape", "ids", end=2), np.array([-1]), axis=0)
+        self._length = graph.add("Shape", "ids", start=1, end=2)
 
         positions = weights["embeddings.position_embeddings.weight"][checkpoint.first_position :]
         if (types := weights.get("embeddings.token_type_embeddings.weight")) is not None:
             positions = positions + types[0]
-        words = graph.add("Gather", weights["embeddings.word_embeddings.weight"], "ids")
+        hints = weights["hints.weight"] if hinted else None
+        self._ids = "ids" if hints is None else graph.add("Gather", "ids", np.array(0), axis=2)
+        words = graph.add("Gather", weights["embeddings.word_embeddings.weight"], self._ids)
+        if hints is not None:
+            rows = graph.add("Slice", "ids", np.array([1]), np.array([2**31]), np.array([2]))
+            hinted = graph.add("ReduceSum", graph.add("Gather", hints, rows), np.array([2]), keepdims=0)
+            words = graph.add("Add", words, hinted)
         embedded = self._norm("embeddings", words, self._leading(positions, 0))
         self.embedded = graph.add("Reshape", embedded, self._as_rows)
         self._distances = ""
@@ -42,23 +50,26 @@ class _Bert:
     def take(self, name: str) -> tuple[Array, Array]:
         return self._weights.pop(f"{name}.weight"), self._weights.pop(f"{name}.bias")
 
-    def logits_with_exits(self, confidence: float) -> str:
+    def with_exits(self, confidence: float, *, classifies: bool) -> str:
         graph, add = self._graph, self._graph.add
         states = rows = self.embedded
-        everywhere = add("Range", np.array(0), add("Size", "ids"), np.array(1))
+        everywhere = add("Range", np.array(0), add("Size", self._ids), np.array(1))
         places = add("Unsqueeze", everywhere, np.array([1]))
         logits = ""
         for number in range(self.n_layers):
             latest = graph.exact_linear(rows, *self.take(f"exits.{number}"))
-            logits = add("ScatterND", logits, places, latest) if logits else latest
+            if classifies:
+                logits = add("ScatterND", logits, places, latest) if logits else latest
             likeliest = add("ReduceMax", add("Softmax", latest), np.array([1]))
             unsure = add("LessOrEqual", likeliest, np.array(confidence, np.float32))
             stays = add("Equal", add("Mod", places, self._length), np.array(0))
             going = add("Reshape", add("Or", unsure, stays), np.array([-1]))
             places, rows = (add("Compress", each, going, axis=0) for each in (places, rows))
             rows = self.layer(number, states, rows, places)
-            if number + 1 < self.n_layers:
+            if number + 1 < self.n_layers or not classifies:
                 states = add("ScatterND", states, places, rows)
+        if not classifies:
+            return states
         return add("ScatterND", logits, places, graph.exact_linear(rows, *self.take("classifier")))
 
     def layer(self, number: int, states: str, rows: str, places: str | None) -> str:

@@ -16,6 +16,7 @@ from medgloss.neural.ragged import Array
 # A folder's weights are read from safetensors alone: the older format is a pickle, which can run code.
 _FILES = ["config.json", "model*.safetensors*", "*token*.json", "vocab.*", "merges.txt", "*.model"]
 _WEIGHTS = "model*.safetensors"
+_LAYER_COUNTS = ("num_hidden_layers", "n_layers", "n_layer", "num_layers", "encoder_layers")
 _POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta", "camembert", "mpnet"}
 
 
@@ -48,6 +49,10 @@ class Checkpoint:
     @property
     def width(self) -> int:
         return next(int(self.config[key]) for key in ("hidden_size", "dim", "d_model") if key in self.config)
+
+    @property
+    def n_layers(self) -> int:
+        return next(int(self.config[key]) for key in _LAYER_COUNTS if key in self.config)
 
     @property
     def first_position(self) -> int:

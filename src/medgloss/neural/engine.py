@@ -32,6 +32,7 @@ class Engine:
         *,
         classifies: bool,
         confidence: float | None = None,
+        hinted: bool = False,
         device: str = "auto",
         precision: str = "auto",
         threads: int | None = None,
@@ -39,7 +40,8 @@ class Engine:
     ) -> "Engine":
         """Load the encoder, with its token classifier if it `classifies`, in the fastest fitting precision.
 
-        With a `confidence`, tokens take the classifier's exits, as `networks.Bert` describes.
+        With a `confidence`, tokens take the model's exits, as `networks.Bert` describes. If `hinted`,
+        each token is a row of its id and its hints, as `networks.Network` describes.
         """
         device = choose_device(device)
         threads = usable_cores() if threads is None else threads
@@ -61,6 +63,7 @@ class Engine:
                 checkpoint,
                 classifies=classifies,
                 confidence=confidence,
+                hinted=hinted,
                 int8=precision == "int8",
                 threads=threads,
             ).run
@@ -71,6 +74,7 @@ class Engine:
                 checkpoint,
                 classifies=classifies,
                 confidence=confidence,
+                hinted=hinted,
                 device=device,
                 precision=precision,
                 threads=threads,

@@ -13,8 +13,10 @@ from transformers import AutoModel, AutoModelForTokenClassification
 from medgloss.neural.bert import bert_name, distance_buckets, is_bert
 from medgloss.neural.checkpoint import Checkpoint
 
-# transformers ignores this file, and `Checkpoint.weights` reads it with the rest.
-_EXITS_FILE = "model.exits.safetensors"
+# transformers ignores these files, and `Checkpoint.weights` reads them with the rest.
+_EXITS_FILE, _HINTS_FILE = "model.exits.safetensors", "model.hints.safetensors"
+# In training, this share of the sequences gets no hints, so the saved model also works without them.
+_UNHINTED_SHARE = 0.1
 # In training, this share of the sequences takes no exit, so the saved model is also right without its exits.
 _FULL_DEPTH_SHARE = 0.1
 # The CPU's bf16 kernels are cached by shape, so free numbers of rows make memory grow.
@@ -29,33 +31,61 @@ class Stage(NamedTuple):
 
 
 class Network(torch.nn.Module):
-    """Any Hugging Face model, run by its own code."""
+    """Any Hugging Face model, run by its own code.
+
+    With hints, `ids` has a third axis: a token's id, then rows of a table whose vectors add to its embedding.
+    """
 
     def __init__(self, model: Any) -> None:
         super().__init__()
         self.model = model
+        self.hints: torch.nn.Embedding | None = None
+
+    @property
+    def padding(self) -> int:
+        return self.model.config.pad_token_id or 0
+
+    def add_hints(self, n_rows: int) -> None:
+        """The new table says nothing until it is trained, and its row 0 never does."""
+        width = self.model.get_input_embeddings().embedding_dim
+        self.hints = torch.nn.Embedding(n_rows, width, padding_idx=0, _weight=torch.zeros(n_rows, width))
 
     def stages(self, ids: Tensor, mask: Tensor) -> list[Stage]:
         places = mask.flatten().nonzero()[:, 0]
-        return [Stage(places, self.model(input_ids=ids, attention_mask=mask.long())[0].flatten(0, 1)[places])]
+        inputs = {"input_ids": ids} if self.hints is None else {"inputs_embeds": self._words(ids)}
+        return [Stage(places, self.model(**inputs, attention_mask=mask.long())[0].flatten(0, 1)[places])]
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
         """Each real token's deepest output."""
         stages = self.stages(ids, mask)
         real, outputs = stages[0]
+        if len(stages[-1].places) == len(real):
+            return stages[-1].outputs
         for places, deeper in stages[1:]:
             outputs = outputs.index_copy(0, torch.searchsorted(real, places), deeper)
         return outputs
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)
+        if self.hints is not None:
+            save_file(self.hints.state_dict(prefix="hints."), folder / _HINTS_FILE)
+
+    def _words(self, ids: Tensor) -> Tensor:
+        table = self.model.get_input_embeddings()
+        if self.hints is None:
+            return cast(Tensor, table(ids))
+        hints = ids[..., 1:]
+        if self.training:
+            hints = hints * (torch.rand(len(ids), 1, 1, device=ids.device) >= _UNHINTED_SHARE)
+        return cast(Tensor, table(ids[..., 0]) + self.hints(hints).sum(2))
 
 
 class Bert(Network):
     """A relative of BERT, whose layers work only on the tokens that need them. Padding never does.
 
-    With a `confidence`, a classifier has an exit before each layer: a small head of its own. A token whose
-    likeliest tag there is likelier than that keeps those logits, and its state stays as context for the rest.
+    With a `confidence`, there is an exit before each layer: a small head of its own. A token whose likeliest
+    tag there is likelier than that leaves, and its state stays as context for the rest. A classifier gives
+    the logits with which each token left, and a plain encoder the state.
     """
 
     def __init__(self, model: Any, checkpoint: Checkpoint, confidence: float | None) -> None:
@@ -72,7 +102,7 @@ class Bert(Network):
     def stages(self, ids: Tensor, mask: Tensor) -> list[Stage]:
         states = self._embed(ids)
         bias = self._attention_bias(mask, states.dtype)
-        places = mask.flatten().nonzero()[:, 0]
+        real = places = mask.flatten().nonzero()[:, 0]
         stays = torch.zeros_like(mask)
         # The first token is where idle attention rests, and it leaves no layer without work.
         stays[:, 0] = True
@@ -88,16 +118,20 @@ class Bert(Network):
                 places, rows = places[going], rows.index_select(0, going)
             rows = self._layer(f"encoder.layer.{number}", states, places, rows, bias)
             states = states.index_copy(0, places, rows)
-        head = self._parts.get("classifier")
-        return [*stages, Stage(places, head(self._drop(rows)) if head else rows)]
+        if head := self._parts.get("classifier"):
+            return [*stages, Stage(places, head(self._drop(rows)))]
+        return [*stages, Stage(real, states.index_select(0, real) if self.confidence else rows)]
 
     def save(self, folder: Path) -> None:
         super().save(folder)
-        save_file(self.exits.state_dict(prefix="exits."), folder / _EXITS_FILE)
+        if self.confidence:
+            save_file(self.exits.state_dict(prefix="exits."), folder / _EXITS_FILE)
 
     def _embed(self, ids: Tensor) -> Tensor:
         positions = self._parts["embeddings.position_embeddings"].weight[self._first_position :]
-        embedded = self._parts["embeddings.word_embeddings"](ids) + positions[: ids.shape[1]]
+        # Padding may reach past the last position.
+        steps = torch.arange(ids.shape[1], device=ids.device).clamp(max=len(positions) - 1)
+        embedded = self._words(ids) + positions[steps]
         if types := self._parts.get("embeddings.token_type_embeddings"):
             embedded = embedded + types.weight[0]
         return self._drop(self._parts["embeddings.LayerNorm"](embedded)).flatten(0, 1)
@@ -140,17 +174,22 @@ def make_network(model: Any, checkpoint: Checkpoint, confidence: float | None = 
     return Bert(model, checkpoint, confidence) if is_bert(checkpoint.config) else Network(model)
 
 
-def load_network(checkpoint: Checkpoint, *, classifies: bool, confidence: float | None) -> Network:
+def load_network(
+    checkpoint: Checkpoint, *, classifies: bool, confidence: float | None, hinted: bool = False
+) -> Network:
     model = checkpoint.torch_model(AutoModelForTokenClassification if classifies else AutoModel)
     network = make_network(model, checkpoint, confidence)
-    if confidence and isinstance(network, Bert):
-        try:
+    try:
+        if confidence and isinstance(network, Bert):
             weights = load_file(checkpoint.folder / _EXITS_FILE)
             network.exits.load_state_dict(
                 {name.removeprefix("exits."): each for name, each in weights.items()}
             )
-        except (OSError, RuntimeError, SafetensorError) as error:
-            raise checkpoint.unreadable("weights", error) from error
+        if hinted:
+            table = load_file(checkpoint.folder / _HINTS_FILE)["hints.weight"]
+            network.hints = torch.nn.Embedding(*table.shape, _weight=table)
+    except (OSError, RuntimeError, SafetensorError) as error:
+        raise checkpoint.unreadable("weights", error) from error
     return network
 
 

@@ -18,11 +18,20 @@ class OnnxRunner:
     """Each thread runs whole batches through one shared copy of the weights, so none waits for another."""
 
     def __init__(
-        self, checkpoint: Checkpoint, *, classifies: bool, confidence: float | None, int8: bool, threads: int
+        self,
+        checkpoint: Checkpoint,
+        *,
+        classifies: bool,
+        confidence: float | None,
+        hinted: bool = False,
+        int8: bool,
+        threads: int,
     ) -> None:
         graph = Graph(exact_integer_type() if int8 else np.float32)
         try:
-            output = write_bert(graph, checkpoint, classifies=classifies, confidence=confidence)
+            output = write_bert(
+                graph, checkpoint, classifies=classifies, confidence=confidence, hinted=hinted
+            )
         except KeyError as error:
             raise checkpoint.unreadable("weights", f"{error} is missing") from error
         self._session = graph.session({"ids": np.int64}, output)
@@ -30,7 +39,7 @@ class OnnxRunner:
 
     def run(self, tokens: Ragged) -> Array:
         def run_batch(rows: Array) -> Array:
-            ids = tokens.values[tokens.places(rows)].reshape(len(rows), -1)
+            ids = tokens.values[tokens.places(rows)].reshape(len(rows), -1, *tokens.values.shape[1:])
             output: Array = self._session.run(None, {"ids": ids})[0]
             # A copy, since the output holds on to a block of the session's working memory.
             return output.copy()

@@ -84,6 +84,19 @@ class Tokeniser:
         shifts = np.clip(middles - self._size // 2, 0, pieces.counts - lengths)
         return self._windows(pieces, firsts_of(pieces.counts) + shifts, lengths)
 
+    def ask(self, question: Array, tokens: Ragged) -> tuple[Ragged, Array]:
+        """The windows with a question's ids and a separator before each text, and where each token went."""
+        added = np.concatenate([question, np.array(self._suffix[:1], np.int64)])
+        within = ranges(np.zeros_like(tokens.lengths), tokens.lengths)
+        widths = tokens.lengths + len(added)
+        firsts = firsts_of(widths)
+        moved = np.repeat(firsts, tokens.lengths) + within + len(added) * (within >= len(self._prefix))
+        rows = tokens.values.reshape(len(moved), -1)
+        values = np.zeros((widths.sum(), rows.shape[1]), np.int64)
+        values[moved] = rows
+        values[firsts[:, None] + len(self._prefix) + np.arange(len(added)), 0] = added
+        return Ragged(values.reshape(-1, *tokens.values.shape[1:]), widths), moved
+
     def _windows(self, pieces: Pieces, firsts: Array, lengths: Array) -> Windows:
         widths = lengths + len(self._prefix) + len(self._suffix)
         bodies = firsts_of(widths) + len(self._prefix)

@@ -12,7 +12,7 @@ Array = NDArray[Any]
 
 @dataclass(frozen=True)
 class Ragged:
-    """`values` holds the first sequence's items, then the second's, and so on."""
+    """`values` holds the first sequence's items, then the second's, and so on. An item may be a row."""
 
     values: Array
     lengths: Array
@@ -36,7 +36,7 @@ class Ragged:
         """These sequences as a matrix whose width is a multiple, and the mask of its real items."""
         lengths = self.lengths[rows]
         mask = np.arange(round_up(lengths, multiple).max()) < lengths[:, None]
-        matrix = np.full(mask.shape, fill, self.values.dtype)
+        matrix = np.full(mask.shape + self.values.shape[1:], fill, self.values.dtype)
         matrix[mask] = self.values[self.places(rows)]
         return matrix, mask
 

@@ -32,6 +32,7 @@ class TorchRunner:
         *,
         classifies: bool,
         confidence: float | None,
+        hinted: bool,
         device: str,
         precision: str,
         threads: int,
@@ -39,7 +40,7 @@ class TorchRunner:
         if device == "cpu":
             # torch's count holds for the whole process and may be the user's choice, so it is never raised.
             torch.set_num_threads(min(threads, torch.get_num_threads()))
-        network = load_network(checkpoint, classifies=classifies, confidence=confidence)
+        network = load_network(checkpoint, classifies=classifies, confidence=confidence, hinted=hinted)
         return cls(network.to(device, DTYPES[precision]).eval())
 
     def run(self, tokens: Ragged) -> Array:
@@ -60,6 +61,6 @@ class TorchRunner:
         batches = batch_by_length(tokens.lengths, max_tokens=self._batch_tokens, multiple=_PAD_MULTIPLE)
         outputs = []
         for rows in batches:
-            inputs = tokens.padded(rows, multiple=_PAD_MULTIPLE, fill=model.config.pad_token_id or 0)
+            inputs = tokens.padded(rows, multiple=_PAD_MULTIPLE, fill=self._network.padding)
             outputs.append(self._network(*(torch.from_numpy(each).to(model.device) for each in inputs)))
         return tokens.in_order(batches, torch.cat(outputs).cpu().float().numpy())

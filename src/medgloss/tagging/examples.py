@@ -15,3 +15,8 @@ class TaggedTexts:
     texts: list[str]
     sentences: pa.Table
     spans: pa.Table
+    language: str = "en"
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted(self.spans["label"].unique().to_pylist())

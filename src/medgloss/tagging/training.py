@@ -1,102 +1,141 @@
 """Training a tagger, and checking that its fast forms lose no accuracy."""
 
+import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import torch
-from transformers import AutoModelForTokenClassification, AutoTokenizer
+from transformers import AutoTokenizer
 
-from medgloss.errors import MedglossError
 from medgloss.evaluation.scores import score, score_by_label
-from medgloss.neural.batches import batch_by_length
 from medgloss.neural.bert import is_bert
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.engine import Engine
-from medgloss.neural.networks import Network, make_network
-from medgloss.neural.ragged import Array, Ragged
 from medgloss.neural.torch_runner import TorchRunner
-from medgloss.neural.training import PAD_MULTIPLE, Schedule, fit
+from medgloss.neural.training import Schedule, fit
+from medgloss.tagging.checks import check_training
 from medgloss.tagging.examples import TaggedTexts
-from medgloss.tagging.options import TaggerOptions
-from medgloss.tagging.tagger import Settings, Tagger
-from medgloss.tagging.tags import IGNORED, SpanKey, encode_spans, span_keys, tag_names
-from medgloss.tagging.variation import swap_mentions
-from medgloss.tagging.words import in_reading_order, split_words
+from medgloss.tagging.head_learner import HeadLearner
+from medgloss.tagging.lessons import Lessons
+from medgloss.tagging.options import WORD2VEC, TaggerOptions
+from medgloss.tagging.preparation import new_network, prepare_lessons
+from medgloss.tagging.settings import Settings
+from medgloss.tagging.shots import sample_shots
+from medgloss.tagging.tagger import Tagger
+from medgloss.tagging.tags import SpanKey, span_confusions, span_keys
+from medgloss.tagging.token_learner import TokenLearner
+from medgloss.tagging.word_encoder import write_word_encoder
+from medgloss.terminology.terminology import Terminology
 
-_MAX_TOKENS = 128
-_BATCH_TOKENS = 768
-_SWAPPED_SHARE = 0.25
-_THRESHOLD = 0.5
-# On held-out text, exits at the training's confidence lose about 0.5 F1, and at the higher one none.
-_TRAINING_CONFIDENCE, _CONFIDENCE = 0.995, 0.999
-_HEAD_RATE = 1e-3
+_HEAD_RATE, _PUBLISHED_RATE = 1e-3, 3e-5
 # A small set gets more epochs, until it has this many steps.
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 4, 60, 1000
 _INT8_TOLERANCE = 0.003
 
-Batch = tuple[Array, Array, Array]
 
+def train_tagger(
+    train: TaggedTexts,
+    dev: TaggedTexts,
+    options: TaggerOptions,
+    out: Path,
+    *,
+    terminologies: Sequence[Terminology] = (),
+    word2vec: Path | None = None,
+    resume: Path | None = None,
+) -> dict[str, Any]:
+    """Write a tagger's folder, and give its scores on `dev` and its learning curve.
 
-def train_tagger(train: TaggedTexts, dev: TaggedTexts, options: TaggerOptions, out: Path) -> dict[str, Any]:
-    """Write a tagger's folder, and give its scores on `dev` and its learning curve."""
-    labels = sorted(set(train.spans["label"].to_pylist()))
-    checkpoint = Checkpoint.find(options.encoder)
-    tokeniser = checkpoint.tokeniser(max_tokens=_MAX_TOKENS)
-    words = split_words(train.texts, in_reading_order(train.sentences), tokeniser)
-    tags, altered = encode_spans(words, train.spans, labels)
-    if not (tags > 0).any():
-        raise MedglossError(
-            "The training split has no labelled span that covers a word, so a tagger has nothing to learn. "
-            "Ingest labels with spans for that split."
-        )
-    tokens, gold = words.windows.tokens, span_keys(dev.spans)
-    settings = Settings(
-        labels=labels,
-        max_tokens=tokeniser.max_tokens,
-        threshold=_THRESHOLD,
-        confidence=_CONFIDENCE if is_bert(checkpoint.config) else None,
-        int8_is_accurate=False,
+    The folder `resume` keeps the state of each unfinished training, so that the same call goes on from it.
+    """
+    options = check_training(train, dev, options, terminologies=terminologies, word2vec=word2vec)
+    if options.shots:
+        train = sample_shots(train, options.shots, options.seed)
+    out.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=out) as scratch:
+        encoder: str | Path = str(options.encoder)
+        if word2vec and options.encoder == WORD2VEC:
+            encoder = write_word_encoder(Path(scratch), word2vec, train.texts)
+        checkpoint = Checkpoint.find(encoder)
+        lessons = prepare_lessons(train, options, checkpoint, terminologies)
+        torch.manual_seed(options.seed)
+        network = new_network(checkpoint, lessons, options.layers)
+        AutoTokenizer.from_pretrained(checkpoint.folder).save_pretrained(out)
+    settings, gold = lessons.settings, span_keys(dev.spans)
+    learner: TokenLearner | HeadLearner = (
+        TokenLearner(network, lessons)
+        if settings.classifies_tokens
+        else HeadLearner(network, lessons, checkpoint.width)
     )
-    torch.manual_seed(options.seed)
-    network = _new_network(checkpoint, labels)
-
-    def batches(rng: np.random.Generator) -> list[Batch]:
-        ids, wanted = swap_mentions(
-            tokens, tags, share=_SWAPPED_SHARE, max_tokens=tokeniser.max_tokens, rng=rng
-        )
-        pad, targets = network.model.config.pad_token_id or 0, Ragged(wanted, ids.lengths)
-        return [
-            (
-                *ids.padded(rows, multiple=PAD_MULTIPLE, fill=pad),
-                targets.padded(rows, multiple=PAD_MULTIPLE, fill=IGNORED)[0],
-            )
-            for rows in batch_by_length(ids.lengths, max_tokens=_BATCH_TOKENS, multiple=PAD_MULTIPLE, rng=rng)
-        ]
 
     def dev_f1(device: torch.device) -> float:
         engine = Engine(device=device.type, precision="fp32", threads=1, run=TorchRunner(network).run)
-        return score(_found(Tagger(labels, settings.threshold, tokeniser, engine), dev), gold).f1
+        tagger = Tagger(settings, lessons.tokeniser, engine, lessons.hints, learner.trained_head())
+        return score(_found(tagger, dev), gold).f1
 
-    n_batches = math.ceil(len(tags) / _BATCH_TOKENS)
-    rate = options.learning_rate or 2e-4 * min(1, (384 / checkpoint.width) ** 2)
-    schedule = Schedule(
+    state = resume / f"tagger-{_digest(learner, lessons, dev, options)}.safetensors" if resume else None
+    resumed = state is not None and state.exists()
+    schedule = _schedule(options, checkpoint.width, learner.n_batches)
+    curve = fit(learner, learner.batches, learner.loss, dev_f1, schedule, resume=state)
+    learner.save(out)
+    if lessons.hints and lessons.hints.gazetteer:
+        lessons.hints.gazetteer.write(out)
+    report = _checked(out, settings, dev) | {
+        "method": options.method,
+        "encoder": options.encoder,
+        "gazetteer_types": ", ".join(settings.hint_types or ()) or "none",
+        "n_sentences": len(train.sentences),
+        "n_spans": len(train.spans),
+        "n_altered_spans": lessons.altered.total(),
+        "resumed": resumed,
+        "labels": settings.labels,
+        "altered_spans": dict(lessons.altered),
+        "curve": [asdict(point) for point in curve],
+    }
+    if state:
+        state.unlink(missing_ok=True)
+    return report
+
+
+def _schedule(options: TaggerOptions, width: int, n_batches: int) -> Schedule:
+    rate = _PUBLISHED_RATE if options.published else 2e-4 * min(1, (384 / width) ** 2)
+    rate = options.learning_rate or (_HEAD_RATE if options.encoder == WORD2VEC else rate)
+    own_rates = dict.fromkeys(("head.", "exits.", "classifier.", "hints."), _HEAD_RATE)
+    return Schedule(
         epochs=options.epochs or min(max(_LEAST_EPOCHS, math.ceil(_LEAST_STEPS / n_batches)), _MOST_EPOCHS),
         learning_rate=rate,
-        rates=(("word_embedding", 3 * rate), ("exits.", _HEAD_RATE), ("classifier.", _HEAD_RATE)),
+        rates=(
+            ("head.transitions", options.crf_learning_rate),
+            # These square layers feed a product, which a head's rate would shake.
+            *((f"knowledge.{name}", _HEAD_RATE / 10) for name in ("define", "join")),
+            *own_rates.items(),
+            ("word_embedding", rate if options.published else 3 * rate),
+        ),
+        weight_decay=0.0 if options.published else 0.01,
+        patience=options.patience,
         seed=options.seed,
         device=options.device,
     )
-    curve = fit(network, batches, lambda batch, device: _loss(network, batch, device), dev_f1, schedule)
-    network.save(out)
-    AutoTokenizer.from_pretrained(checkpoint.folder).save_pretrained(out)
-    return _checked(out, settings, dev) | {
-        "labels": labels,
-        "altered_spans": dict(altered),
-        "curve": [asdict(point) for point in curve],
-    }
+
+
+def _digest(learner: torch.nn.Module, lessons: Lessons, dev: TaggedTexts, options: TaggerOptions) -> str:
+    """A name for all that decides a training's result. It may go on on another device."""
+    described = (
+        replace(options, device=""),
+        lessons.settings,
+        lessons.meanings,
+        dev.texts,
+        sorted(span_keys(dev.spans)),
+    )
+    digest = hashlib.sha256(repr(described).encode())
+    weights = (each.numpy() for name, each in learner.state_dict().items() if "word_embedding" in name)
+    for values in (lessons.tokens.values, lessons.tokens.lengths, lessons.placed, *weights):
+        digest.update(np.ascontiguousarray(values).data)
+    return digest.hexdigest()[:16]
 
 
 def _checked(folder: Path, settings: Settings, dev: TaggedTexts) -> dict[str, Any]:
@@ -111,38 +150,15 @@ def _checked(folder: Path, settings: Settings, dev: TaggedTexts) -> dict[str, An
         if gold and int8_f1 >= fp32_f1 - _INT8_TOLERANCE:
             replace(settings, int8_is_accurate=True).write(folder)
             found = in_int8
+    return span_scores(found, gold) | {"fp32_f1": fp32_f1, "int8_f1": int8_f1}
+
+
+def span_scores(found: set[SpanKey], gold: set[SpanKey]) -> dict[str, Any]:
     by_label = score_by_label(found, gold, lambda key: key[3])
     return score(found, gold).as_dict() | {
         "by_label": {label: scores.as_dict() for label, scores in by_label.items()},
-        "fp32_f1": fp32_f1,
-        "int8_f1": int8_f1,
+        "confusions": span_confusions(found, gold),
     }
-
-
-def _new_network(checkpoint: Checkpoint, labels: list[str]) -> Network:
-    names = tag_names(labels)
-    model = checkpoint.torch_model(
-        AutoModelForTokenClassification,
-        id2label=dict(enumerate(names)),
-        label2id={name: number for number, name in enumerate(names)},
-        ignore_mismatched_sizes=True,
-    )
-    model.get_input_embeddings().sparse = True
-    return make_network(model, checkpoint, _TRAINING_CONFIDENCE)
-
-
-def _loss(network: Network, batch: Batch, device: torch.device) -> torch.Tensor:
-    """The head's cross-entropy, and less of each exit's the earlier it is."""
-    ids, mask, wanted = (torch.from_numpy(each).to(device) for each in batch)
-    # Special tokens count as outside, so that they learn to leave early.
-    wanted = wanted.flatten().clamp(min=0)
-    stages = network.stages(ids, mask)
-    weights = [(number + 1) / (2 * len(stages)) for number in range(len(stages) - 1)] + [1.0]
-    losses = [
-        weight * torch.nn.functional.cross_entropy(logits, wanted[places], reduction="sum")
-        for weight, (places, logits) in zip(weights, stages, strict=True)
-    ]
-    return torch.stack(losses).sum() / _BATCH_TOKENS
 
 
 def _found(tagger: Tagger, texts: TaggedTexts) -> set[SpanKey]:

@@ -8,7 +8,10 @@ from medgloss.neural.ragged import Array, Ragged, ranges
 def swap_mentions(
     tokens: Ragged, tags: Array, *, share: float, max_tokens: int, rng: np.random.Generator
 ) -> tuple[Ragged, Array]:
-    """Replace a share of the mentions with others of their label. Each distinct name is as likely."""
+    """Replace a share of the mentions with others of their label. Each distinct name is as likely.
+
+    A token is a row that begins with its id.
+    """
     inside = tags > 0
     goes_on = inside & (tags % 2 == 0)
     # A segment is a mention, or any other token by itself.
@@ -20,7 +23,7 @@ def swap_mentions(
     sources = np.arange(len(firsts))
     for tag in np.unique(tags[inside & ~goes_on]):
         mentions = np.flatnonzero(tags[firsts] == tag)
-        names = {tokens.values[firsts[i] : firsts[i] + lengths[i]].tobytes(): i for i in mentions}
+        names = {tokens.values[firsts[i] : firsts[i] + lengths[i], 0].tobytes(): i for i in mentions}
         chosen = mentions[rng.random(len(mentions)) < share]
         sources[chosen] = rng.choice(list(names.values()), len(chosen))
 

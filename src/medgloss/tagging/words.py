@@ -33,12 +33,34 @@ class Words:
     docs: Array
     passages: Array
     sentences: Array
+    written: pa.DictionaryArray
     spellings: Array
     starts: Array
     ends: Array
     n_pieces: Array
     tokens: Array
     windows: Windows
+
+    @property
+    def heads(self) -> Array:
+        """The place in `windows` of each word's first piece."""
+        heads: Array = self.tokens[firsts_of(self.n_pieces)]
+        return heads
+
+    def covering(self, docs: Array, starts: Array, ends: Array) -> tuple[Array, Array]:
+        """For each span of characters, the first word that it touches and the word after the last."""
+        own, theirs = self.docs.astype(np.int64) << 32, docs.astype(np.int64) << 32
+        firsts = np.searchsorted(own | self.ends, theirs | starts, "right")
+        return firsts, np.searchsorted(own | self.starts, theirs | ends)
+
+    def spread(self, values: Array, *, fill: int) -> Array:
+        """From a value for each of `tokens` to one for each token of every window."""
+        sources = self.windows.sources
+        # The spare last row is the one that special tokens take.
+        by_piece = np.full((len(self.windows.places) + 1, *values.shape[1:]), fill)
+        by_piece[sources[self.tokens]] = values
+        spread: Array = by_piece[sources]
+        return spread
 
 
 def in_reading_order(sentences: pa.Table) -> pa.Table:
@@ -80,11 +102,14 @@ def split_words(texts: Sequence[str], sentences: pa.Table, tokeniser: Tokeniser)
     n_pieces = np.diff(firsts, append=len(starts))
     starts, ends, numbers = starts[firsts], ends[firsts + n_pieces - 1], numbers[firsts]
     moves = (origins - shifts)[numbers]
+    edges = zip(starts.tolist(), ends.tolist(), strict=True)
+    written = pa.array([joined[start:end] for start, end in edges], pa.string()).dictionary_encode()
     return Words(
         docs=docs[numbers],
         passages=number_passages(sentences)[numbers],
         sentences=numbers,
-        spellings=_spellings(joined, starts, ends),
+        written=written,
+        spellings=_spellings(written),
         starts=starts + moves,
         ends=ends + moves,
         n_pieces=n_pieces,
@@ -93,12 +118,8 @@ def split_words(texts: Sequence[str], sentences: pa.Table, tokeniser: Tokeniser)
     )
 
 
-def _spellings(text: str, starts: Array, ends: Array) -> Array:
+def _spellings(encoded: pa.DictionaryArray) -> Array:
     """The word "Lead" is spelt as "lead" is, but "NO" is not "no", nor "As" "as"."""
-    written = pa.array(
-        [text[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)], pa.string()
-    )
-    encoded = written.dictionary_encode()
     folded = [
         word.lower() if len(word) > 2 and word.istitle() else word for word in encoded.dictionary.to_pylist()
     ]
