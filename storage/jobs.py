@@ -6,7 +6,7 @@ from typing import Any, cast, get_args
 
 from pydantic import TypeAdapter
 
-from medgloss.storage.manifest import Manifest, Model, Step
+from medgloss.storage.manifest import Manifest, Model, Step, digest
 from medgloss.storage.plan import tokens_key, what_changed
 from medgloss.storage.settings import Settings
 from medgloss.storage.sources import Trainings
@@ -15,6 +15,7 @@ from medgloss.word2vec.options import Word2VecOptions
 
 # These say where a model is trained, and not what it learns.
 _OF_THE_MACHINE = {"device", "workers"}
+_OPTIONS = "its options"
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,8 @@ class Job:
 
     def inputs(self, manifest: Manifest, settings: Settings) -> dict[str, object]:
         """All that the model learns from, under the words that say that it has changed."""
-        options = {name: value for name, value in asdict(self.options).items() if name not in _OF_THE_MACHINE}
-        inputs: dict[str, object] = {"its options": options}
+        options = _learnt_with(asdict(self.options))
+        inputs: dict[str, object] = {_OPTIONS: options}
         if self.step == "word2vec":
             corpora = {name: mark for name, mark in manifest.corpora.items() if self.corpus in (None, name)}
             return inputs | {"the documents": corpora, "the preprocessing": tokens_key(settings.preprocess)}
@@ -44,7 +45,12 @@ class Job:
     def why_stale(self, manifest: Manifest, settings: Settings) -> str | None:
         inputs = self.inputs(manifest, settings)
         earlier = [
-            what_changed(inputs, model.trained_from)
+            [
+                what
+                for what in what_changed(inputs, model.trained_from)
+                # A model keeps what training chose for options that were left open, and those fit too.
+                if what != _OPTIONS or digest(_learnt_with(model.options)) != digest(inputs[what])
+            ]
             for model in manifest.models.values()
             if (model.step, model.dataset) == (self.step, self.dataset)
         ]
@@ -73,6 +79,10 @@ def scheduled_jobs(manifest: Manifest, settings: Settings) -> Iterator[Job]:
             and model.dataset in (None, *manifest.datasets)
         ]
         yield from jobs or [Job(step, None, Word2VecOptions())] * (step == "word2vec")
+
+
+def _learnt_with(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in _OF_THE_MACHINE}
 
 
 def _options_of(model: Model) -> Any:

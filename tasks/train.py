@@ -68,7 +68,7 @@ def fit_tagger(root: Path, dataset: str, options: TaggerOptions) -> Training:
         method=report["method"],
         dataset=dataset,
         folder=folder.name,
-        options=asdict(options),
+        options=asdict(options) | {"method": report["method"], "encoder": report["encoder"]},
         dev_set=dev.digest(),
         dev_score=report["f1"],
         uses_transformer=True,

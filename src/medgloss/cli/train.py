@@ -58,7 +58,7 @@ def word2vec(
     bilstm="Add a BiLSTM over each sentence.",
     attention="Add attention over the document.",
     label_knowledge="Let the encoder read each label's name and definition.",
-    label_file="A table of label, name, definition and question. It turns on label knowledge, except for mrc.",
+    label_file="A table of label, name, definition and question. It implies --label-knowledge, but for mrc.",
     fusion=f"How label knowledge meets the words: {', '.join(FUSIONS)}.",
     frozen_labels="Encode the labels once, before training.",
     definitions="Label knowledge reads definitions as well as names.",

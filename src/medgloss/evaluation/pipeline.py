@@ -8,6 +8,7 @@ import polars as pl
 
 from medgloss.errors import MedglossError
 from medgloss.evaluation.scores import score, score_by_label
+from medgloss.tagging.tags import span_confusions
 from medgloss.terminology.terminology import Terminology
 from medgloss.text.spans import SPAN
 
@@ -16,7 +17,11 @@ def score_spans(spans: pl.DataFrame, labels: pl.DataFrame) -> dict[str, Any]:
     """A span is right if its start, end and label are."""
     predicted, gold = (frame.select(*SPAN, "label").rows() for frame in (spans, labels))
     by_label = score_by_label(predicted, gold, itemgetter(-1))
-    return {**score(predicted, gold).as_dict(), "by_label": {k: v.as_dict() for k, v in by_label.items()}}
+    return {
+        **score(predicted, gold).as_dict(),
+        "by_label": {label: scores.as_dict() for label, scores in by_label.items()},
+        "confusions": span_confusions(set(predicted), set(gold)),
+    }
 
 
 def score_mentions(
