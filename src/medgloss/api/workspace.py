@@ -102,5 +102,9 @@ class OpenWorkspace:
             )
         if corpus is not None and corpus not in (known := manifest.corpora.keys() | settings.corpus.keys()):
             raise MedglossError.unknown("corpus", corpus, known)
+        if not manifest.terminologies:
+            raise MedglossError(
+                f"{self.path} has no terminology. Load one with `medgloss ingest terminology`."
+            )
         recipe = Recipe.for_corpus(manifest, settings, profile, corpus or "")
         return annotate_texts(texts, partial(annotate_batch, workspace, recipe), settings.shard_characters)
