@@ -2,7 +2,7 @@ import json
 
 from medgloss.readers.batches import Reject
 from medgloss.readers.bioc import parse_bioc
-from medgloss.readers.pubtator import parse_pubtator
+from medgloss.readers.pubtator import is_pubtator, parse_pubtator
 
 
 def mentions(text):
@@ -85,3 +85,7 @@ def test_bioc_offsets_in_bytes(source):
 def test_a_control_character_in_a_pubtator_offset_is_a_reject(source):
     reject, text = parse_pubtator(source(f"1|t|{'Gout ' * 40}\n1\t0\t4\x1d\tGout\tDisease\n"))
     assert (reject.place, text.annotations) == ("line 2", [])
+
+
+def test_json_that_quotes_a_title_line_is_not_pubtator(source):
+    assert not is_pubtator(source('{"id": "1", "text": "x|t|y", "spans": []}\n'))

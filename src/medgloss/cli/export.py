@@ -70,8 +70,7 @@ def export(
         raise MedglossError("--athena, --vocabulary, --note-id-column and --number-notes need --format omop.")
     opened = open_for_output(workspace, out)
     with connect(opened) as database:
-        ids = opened.store / "omop-ids"
-        done = write_export(database, out, chosen, options, omop, ids=ids, replace=force)
+        done = write_export(database, out, chosen, options, omop, ids=opened.omop_ids, replace=force)
     print(
         f"Exported {counted(done.n_mentions, 'mention')} in {counted(done.n_documents, 'document')} to {out}."
     )

@@ -9,6 +9,7 @@ from medgloss.cli.export import Force, count_unannotated, open_for_output, with_
 from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
 from medgloss.export.options import Selection
 from medgloss.sql.connection import connect
+from medgloss.storage.workspace import Workspace
 
 
 @with_selection
@@ -33,7 +34,7 @@ def make_report(
 ) -> None:
     from medgloss.report.page import write_report
 
-    out = out or workspace.expanduser() / "report.html"
+    out = out or Workspace(workspace).report
     opened = open_for_output(workspace, out)
     with connect(opened) as database:
         waiting = count_unannotated(opened, selection)

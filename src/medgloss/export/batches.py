@@ -73,7 +73,7 @@ def read_batches(
         UNION ALL BY NAME SELECT corpus, doc_id, {", ".join(columns)} FROM {mentions}
         ORDER BY {MENTION_ORDER}"""
     with progress("Exporting", total=n_documents, unit="documents") as advance:
-        for rows in _whole_documents(read_frames(database, query)):
+        for rows in _whole_documents(read_frames(database, query, _ROWS)):
             is_document = pl.col("start_char").is_null()
             rows = rows.with_columns(doc=is_document.cum_sum() - 1)
             documents = rows.filter(is_document).select("doc", *_OF_DOCUMENTS, "text", id=unique_id)
@@ -81,9 +81,9 @@ def read_batches(
             advance(len(documents))
 
 
-def read_frames(database: DuckDBPyConnection, query: str, n_rows: int = _ROWS) -> Iterator[pl.DataFrame]:
+def read_frames(database: DuckDBPyConnection, query: str, n_rows: int) -> Iterator[pl.DataFrame]:
     """A query's rows in pieces. There is always at least one, so that the columns are known."""
-    reader = database.execute(query).to_arrow_reader(n_rows)
+    reader = database.sql(query).to_arrow_reader(n_rows)
     yield pl.DataFrame(next(reader, None) or reader.schema.empty_table())
     yield from map(pl.DataFrame, reader)
 

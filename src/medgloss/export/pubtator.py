@@ -9,7 +9,7 @@ from duckdb import DuckDBPyConnection
 from medgloss.export.batches import Batch, read_batches
 from medgloss.export.spelling import concept_fields, one_line, printable, safe_id
 
-_UNSAFE = re.compile(r"[%|~\x00-\x1f\ufeff]|[^\S ]|^ | $")
+_UNSAFE = re.compile(r"[%|~\x00-\x1f\ufeff]|[^\S ]|^[ {[<]| $")
 
 
 def write_pubtator(database: DuckDBPyConnection, path: Path) -> None:

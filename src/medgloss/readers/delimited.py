@@ -56,13 +56,15 @@ def find_layout(source: Source, expected: Collection[str]) -> Layout | None:
     )
 
 
-def read_delimited(source: Source, expected: Collection[str]) -> Iterator[TableBatch]:
+def read_delimited(source: Source, expected: Collection[str], *, short_rows: bool) -> Iterator[TableBatch]:
     """The rows below the header, with every cell as text and empty cells NULL."""
     layout = find_layout(source, expected)
     if layout is None:
         raise MedglossError(
             f"{source.name}: is empty or is not a table. Give CSV, TSV, xlsx, JSON Lines or Parquet."
         )
+    if short_rows:
+        layout = replace(layout, widths=layout.widths.union(range(1, len(layout.header))))
     schema = dict.fromkeys(column_names(layout.header), pl.String())
     for batch in batch_rows(source.name, schema, _rows(source, layout)):
         yield replace(batch, rows=batch.rows.select(pl.all().replace("", None)))
@@ -111,7 +113,7 @@ def _rows(source: Source, layout: Layout) -> Iterator[Row | Reject]:
         elif not raw.isascii() and _UNDECODED.search(raw):
             yield Reject(place, "the row has bytes that do not fit the file's text encoding")
         else:
-            yield Row(place, cells[:width], len(raw))
+            yield Row(place, cells[:width] + [""] * (width - len(cells)), len(raw))
 
 
 def _records(source: Source, layout: Layout) -> Iterator[tuple[int, list[str] | None, str]]:

@@ -12,8 +12,11 @@ _OFFSET = re.compile(r"\s*-?[0-9]{1,9}\s*", re.ASCII)
 
 
 def is_pubtator(source: Source) -> bool:
-    head = source.head()
-    return "|" in head and any(map(_TEXT_LINE.match, head.lstrip().split("\n", 3)[:3]))
+    head = source.head().lstrip()
+    # A text in JSON or XML can hold `|t|` too.
+    if "|" not in head or head.startswith(("{", "[", "<")):
+        return False
+    return any(map(_TEXT_LINE.match, head.split("\n", 3)[:3]))
 
 
 def parse_pubtator(source: Source) -> Iterator[AnnotatedText | Reject]:

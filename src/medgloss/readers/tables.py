@@ -34,11 +34,14 @@ def table_kind(source: Source) -> str:
     return "csv"
 
 
-def read_table(source: Source, *, expected: Collection[str] = ()) -> Iterator[TableBatch]:
+def read_table(
+    source: Source, *, expected: Collection[str] = (), short_rows: bool = False
+) -> Iterator[TableBatch]:
     """A table's rows in batches of bounded size: at least one, and all with the same columns and types.
 
     `expected` holds column names that help to find the header below a title. Headers are as written, but
-    stripped. CSV cells are text, and empty ones NULL; other formats keep their types.
+    stripped. CSV cells are text, and empty ones NULL; other formats keep their types. With `short_rows`, a
+    CSV row may leave out its last cells, as people do who type a table.
     """
     match table_kind(source):
         case "parquet":
@@ -48,7 +51,7 @@ def read_table(source: Source, *, expected: Collection[str] = ()) -> Iterator[Ta
         case "jsonl":
             return read_json_table(source)
         case _:
-            return read_delimited(source, expected)
+            return read_delimited(source, expected, short_rows=short_rows)
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -20,14 +20,14 @@ _IDS = ("corpus", "doc_id", "patient_id")
 
 _SAMPLE = f"""
     CREATE OR REPLACE TEMP TABLE shown AS
-    SELECT corpus, doc_id, patient_id, date, left(text, {MAX_CHARACTERS}) AS text,
+    SELECT corpus, doc_id, patient_id, date, left(text, $characters) AS text,
            length(text) AS length, place
     FROM chosen_documents JOIN (
-        SELECT corpus, doc_id, {SHUFFLED} AS place FROM chosen_documents ORDER BY place LIMIT {MAX_DOCUMENTS}
+        SELECT corpus, doc_id, {SHUFFLED} AS place FROM chosen_documents ORDER BY place LIMIT $documents
     ) USING (corpus, doc_id)
-    QUALIFY sum(least(length, {MAX_CHARACTERS})) OVER (ORDER BY place) <= {MAX_BYTES}"""
-_MENTIONS = f"""
-    FROM chosen_mentions SEMI JOIN shown USING (corpus, doc_id) WHERE start_char < {MAX_CHARACTERS}
+    QUALIFY sum(least(length, $characters)) OVER (ORDER BY place) <= $bytes"""
+_MENTIONS = """
+    FROM chosen_mentions SEMI JOIN shown USING (corpus, doc_id) WHERE start_char < $characters
     ORDER BY score DESC, concept_id"""
 
 
@@ -40,8 +40,9 @@ class Shown:
 
 
 def shown_documents(database: DuckDBPyConnection, colours: Mapping[str, int]) -> Shown:
-    database.execute(_SAMPLE)
-    mentions = database.sql(_MENTIONS).pl().partition_by("corpus", "doc_id", as_dict=True)
+    database.execute(_SAMPLE, {"characters": MAX_CHARACTERS, "documents": MAX_DOCUMENTS, "bytes": MAX_BYTES})
+    found = database.sql(_MENTIONS, params={"characters": MAX_CHARACTERS}).pl()
+    mentions = found.partition_by("corpus", "doc_id", as_dict=True)
     documents, room = [], MAX_BYTES
     for document in rows_of(database, "FROM shown ORDER BY place"):
         own = mentions.get((document["corpus"], document["doc_id"]))

@@ -4,6 +4,7 @@ import base64
 import hashlib
 from dataclasses import asdict
 from datetime import UTC, datetime
+from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
@@ -83,6 +84,7 @@ def _asset(name: str) -> str:
     return (files("medgloss.report") / name).read_text("utf-8")
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("medgloss.report", "."),

@@ -27,11 +27,11 @@ def has_fields(source: Source, spellings: Spellings, required: Sequence[str]) ->
 
 
 def read_fields(
-    source: Source, spellings: Spellings, required: Sequence[str]
+    source: Source, spellings: Spellings, required: Sequence[str], *, short_rows: bool = False
 ) -> tuple[pl.DataFrame, list[pl.DataFrame]]:
     """Every field as tidy text, NULL where blank or absent, with each row's `place`; and the rejects."""
     parts, rejects = [], []
-    for batch in read_table(source, expected=_all(spellings)):
+    for batch in read_table(source, expected=_all(spellings), short_rows=short_rows):
         columns = _locate(batch.rows.columns, spellings)
         if missing := [field for field in required if field not in columns]:
             raise MedglossError(
