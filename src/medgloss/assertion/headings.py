@@ -3,12 +3,14 @@
 import numpy as np
 import polars as pl
 
-from medgloss.assertion.layout import Layout, Mask, Places, last_of, next_of
+from medgloss.assertion.layout import Layout
 from medgloss.assertion.lexicon import SUBHEADING, Lexicon
 from medgloss.assertion.phrases import Marks, spellings
+from medgloss.assertion.places import Mask, Places, Spans, among, earliest, last_of, merged, next_of
 from medgloss.text.batch import TextBatch
 
-_LONGEST_LINE = 8
+# In tokens, for a line that may be a heading that no list has.
+_LONGEST_TITLE = 8
 # Marks that may stand around a heading, such as "## 2." and "**".
 _MOST_MARKS = 6
 
@@ -19,35 +21,33 @@ def find_headings(layout: Layout, spelt: pl.Series, lexicon: Lexicon, names: Pla
     A flag that the section implies lasts until `holds`: the end of the paragraph or, where the text starts
     on the heading's own line, the end of that line. `names` are the first tokens of mentions.
     """
-    known, body = _known(layout, spelt, lexicon)
+    words = lexicon.headings.encode(layout, spelt)
+    starts = np.flatnonzero(words)
+    starts = starts[~layout.has(starts, "small") | layout.is_break[starts] | layout.has(starts, "line")]
+    listed = lexicon.headings.outermost(lexicon.headings.find(layout, words, starts))
+    is_heading, body = _set_as_headings(layout, listed.first, listed.stop)
+    known, body = listed[is_heading], body[is_heading]
     section = _sections(known, lexicon)
-    opens = (section != SUBHEADING).fill_null(True).to_numpy()
+    opens = (section != SUBHEADING).fill_null(False).to_numpy()
     first, stop, body = known.first[opens], known.stop[opens], body[opens]
 
     # A heading that no list has still ends the section above it, unless it is written more modestly.
-    unknown, unknown_stop, alone = _unknown(layout)
-    is_new = (next_of(known.first, unknown, layout.size) >= unknown_stop) & ~np.isin(unknown, names)
-    unknown, alone = unknown[is_new], alone[is_new]
-    above = last_of(first, unknown)
+    unknown, apart = _titles(layout)
     loud = (
-        layout.has(unknown, "capitals")
-        | ~layout.has(above, "capitals")
-        | alone & layout.has(unknown, "blank")
+        layout.has(unknown.first, "capitals") | ~layout.has(last_of(first, unknown.first), "capitals") | apart
     )
-    ends = np.union1d(np.flatnonzero(layout.opens_text), np.append(first, unknown[loud]))
-    closes = next_of(ends, first + 1, layout.size)
+    loud &= (next_of(known.first, unknown.first) >= unknown.stop) & ~among(names, unknown.first)
+    closes = next_of(merged(np.flatnonzero(layout.opens_text), first, unknown.first[loud]), first + 1)
 
-    inline = ~layout.has(body, "line")
     lines = layout.lines[layout.is_break[layout.lines]]
-    inner = lines[1:-1]
-    fresh = inner[
-        ~(layout.after_full_line(inner) | layout.has(inner, "bullet")) | np.isin(inner, layout.labels.first)
-    ]
-    paragraph = next_of(layout.all("blank"), body + 1, layout.size)
-    holds = np.minimum(paragraph, np.where(inline, next_of(fresh, body + 1, layout.size), closes))
+    runs_on = (layout.after_full_line(lines) | layout.has(lines, "bullet")) & ~among(
+        layout.labels.first, lines
+    )
+    line_end = np.where(layout.has(body, "line"), closes, next_of(lines[~runs_on], body + 1))
+    holds = earliest(closes, line_end, next_of(layout.all("blank"), body + 1))
     end = layout.tokens.end
-    return layout.spans(first, stop).with_columns(
-        section=section.filter(opens), closes=end[closes - 1], holds=end[np.minimum(holds, closes) - 1]
+    return layout.characters_of(first, stop).with_columns(
+        section=section.filter(opens), closes=end[closes - 1], holds=end[holds - 1]
     )
 
 
@@ -59,65 +59,56 @@ def section_names(labels: pl.Series, lexicon: Lexicon) -> pl.Series:
     layout = Layout(TextBatch(distinct.str.replace_all(r"(\p{Ll})(\p{Lu})|_", "$1 $2")))
     words = lexicon.headings.encode(layout, spellings(layout.tokens))
     found = lexicon.headings.find(layout, words, np.flatnonzero(layout.opens_text[:-1]))
-    found = found[layout.opens_text[found.stop]]
+    found = lexicon.headings.outermost(found[layout.opens_text[found.stop]])
     named = distinct.gather(layout.tokens.doc[found.first])
     return labels.replace_strict(named, _sections(found, lexicon), default=None, return_dtype=pl.String)
 
 
-def _known(layout: Layout, spelt: pl.Series, lexicon: Lexicon) -> tuple[Marks[str], Places]:
-    """The listed headings, and where the text under each starts."""
-    words = lexicon.headings.encode(layout, spelt)
-    starts = np.flatnonzero(words)
-    starts = starts[~layout.has(starts, "small") | layout.is_break[starts] | layout.has(starts, "line")]
-    found = lexicon.headings.find(layout, words, starts)
-    first, stop = found.first, found.stop
-
+def _set_as_headings(layout: Layout, first: Places, stop: Places) -> tuple[Mask, Places]:
+    """Whether each run of words is set out as a heading, and where the text under it would start."""
+    has = layout.has
     before, body = first, stop
     colon = np.zeros(len(first), dtype=np.bool_)
     for _ in range(_MOST_MARKS):
-        before = before - (~layout.has(before, "line") & ~layout.has(before - 1, "letters"))
-        is_mark = layout.has(body, "colon", "bullet", "closer") & ~layout.has(body, "line")
-        colon |= is_mark & layout.has(body, "colon")
+        before = before - (~has(before, "line") & ~has(before - 1, "letters"))
+        is_mark = has(body, "colon", "bullet", "closer") & ~has(body, "line")
+        colon |= is_mark & has(body, "colon")
         body = body + is_mark
     # "一、" numbers a Chinese heading.
-    numbered = layout.has(before - 1, "han") & layout.has(before - 1, "line") & layout.has(before, "divides")
-    opens_line = (layout.has(before, "line") | numbered) & (
-        layout.is_break[before] | ~layout.has(first, "small")
-    )
-    bracketed = layout.has(first - 1, "opener") & layout.has(stop, "closer") & layout.has(first, "han")
-    dashed = opens_line & layout.has(stop, "hyphen") & ~layout.has(np.minimum(stop + 1, layout.size), "tight")
-    spaced = layout.has(first, "han") & ~layout.has(first, "tight")
+    numbered = has(before - 1, "han") & has(before - 1, "line") & has(before, "divides")
+    opens_line = (has(before, "line") | numbered) & (layout.is_break[before] | ~has(first, "small"))
     # Notes that have lost their line ends run a heading on from the last word: "no rash Plan: rest".
-    runs_on = layout.has(first - 1, "digits", "closer", "small") & ~layout.has(first - 1, "connector")
-    runs_on &= layout.has(first, "capital") & ~layout.has(first, "tight")
-    stands_out = (
-        opens_line
-        | layout.opens_field(first)
-        | runs_on
-        | spaced
-        | layout.has(first - 1, "bullet") & ~layout.has(first - 2, "letters")
-    )
-    alone = opens_line & layout.has(body, "line") & ~(layout.has(body, "small") & layout.has(first, "small"))
-    is_heading = colon & stands_out | alone | bracketed | dashed
-    return found[is_heading], body[is_heading]
+    after_word = has(first - 1, "digits", "closer", "small") & ~has(first - 1, "connector")
+    runs_on = (after_word & has(first, "capital") | has(first, "han")) & ~has(first, "tight")
+    after_marks = has(first - 1, "bullet") & ~has(first - 2, "letters")
+    labels = colon & (opens_line | layout.opens_field(first) | runs_on | after_marks)
+
+    alone = opens_line & has(body, "line") & (layout.is_break[body] | ~has(first, "small"))
+    after = np.minimum(stop + 1, layout.size)
+    dashed = opens_line & has(stop, "hyphen") & ~has(after, "tight")
+    bracketed = has(first - 1, "opener") & has(first, "tight") & has(first, "han") & has(stop, "closer")
+    # Exports that turn line ends into commas leave "none.,CURRENT MEDICATIONS,1. Aspirin".
+    exported = has(first - 1, "comma") & has(first, "tight") & has(first - 2, "stop") & has(first, "capitals")
+    exported &= has(stop, "comma") & ~has(stop, "line")
+    return labels | alone | dashed | bracketed & ~has(stop, "line") | exported, body
 
 
-def _unknown(layout: Layout) -> tuple[Places, Places, Mask]:
-    """The tokens of anything that looks like a heading, and whether it has its line to itself."""
-    labels = layout.labels
-    labelled = layout.opens_field(labels.first) & ~layout.has(labels.first, "small", "hyphen")
-    first, colon = labels.first[labelled], labels.colon[labelled]
+def _titles(layout: Layout) -> tuple[Spans, Mask]:
+    """Whatever looks like a heading, and whether it has a line to itself below a blank one."""
+    has = layout.has
+    labelled = layout.opens_field(layout.labels.first) & ~has(layout.labels.first, "small", "hyphen")
+    first, colon = layout.labels.first[labelled], layout.labels.stop[labelled]
     lines, below = layout.lines[:-1], layout.lines[1:]
-    shouted = layout.has(lines, "capitals") & layout.has(below - 1, "capitals") & layout.has(lines, "blank")
-    marked = layout.has(lines, "hash") & layout.has(lines, "blank")
-    titles = (shouted | marked) & (below - lines <= _LONGEST_LINE)
-    alone = np.append(layout.has(first, "line") & layout.has(colon + 1, "line"), titles[titles])
-    return np.append(first, lines[titles]), np.append(colon, below[titles]), alone
+    stressed = has(lines, "capitals") & has(below - 1, "capitals") | has(lines, "hash")
+    titles = stressed & has(lines, "blank") & (below - lines <= _LONGEST_TITLE)
+    apart = np.append(has(first, "blank") & has(colon + 1, "line"), titles[titles])
+    return Spans(np.append(first, lines[titles]), np.append(colon, below[titles])), apart
 
 
 def _sections(found: Marks[str], lexicon: Lexicon) -> pl.Series:
-    """Each heading's section. Of several, the one that was listed last holds, which is the user's."""
+    """Each heading's section, or NULL if it is switched off. The last to list it holds: the user's."""
     number = np.full(len(found.first), len(lexicon.sections))
     for row, name in enumerate(lexicon.sections):
-        number[found.roles[name][found.entry]] = row
+        if name in found.roles:
+            number[found.roles[name][found.entry]] = row
     return pl.Series([*lexicon.sections, None], dtype=pl.String).gather(number)

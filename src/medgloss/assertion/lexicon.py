@@ -31,6 +31,11 @@ class Rule(NamedTuple):
     def is_cue(self) -> bool:
         return self.role.startswith(("before_", "after_"))
 
+    @property
+    def reaches(self) -> bool:
+        """Whether the phrase has a scope. One that `exempts` lifts the flag that a section implies."""
+        return self.is_cue or self.role == "exempts"
+
 
 @dataclass(frozen=True)
 class Lexicon:
@@ -43,6 +48,12 @@ class Lexicon:
     implied: dict[str, str]
     generic_labels: list[str]
     kinds: dict[str, str]
+
+    def kind_of(self, semantic_type: str) -> str:
+        fitting = (
+            kind for kind, names in self.kinds.items() if re.search(names, semantic_type, re.IGNORECASE)
+        )
+        return next(fitting, "")
 
 
 @lru_cache(maxsize=2)

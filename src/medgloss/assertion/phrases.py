@@ -1,23 +1,30 @@
 """Finding thousands of short phrases in a batch's tokens at once."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice, pairwise
 from typing import Generic, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from medgloss.assertion.layout import Layout, Mask, Places, last_of, ranges
-from medgloss.assertion.patterns import parse
+from medgloss.assertion.layout import Layout
+from medgloss.assertion.patterns import Pattern, parse
+from medgloss.assertion.places import NOWHERE, Mask, Places, last_of, ranges
 from medgloss.text.tokens import Tokens, tokenize
 
 Role = TypeVar("Role", bound=Hashable)
 Words = tuple[str, ...]
+# A state of the trie; whether the phrase must open a field, and close one; the primer it needs, and is.
+_Entry = tuple[int, bool, bool, int, int]
 
 # Chinese ends a clause with the comma that English lists with, whichever width it is typed in.
 _CHINESE_COMMA = "，"
 _NO_PRIMER = -1
+_LONGEST_PHRASE = 32
+_FILTER_SLOTS = 1 << 19
 
 
 def spellings(tokens: Tokens) -> pl.Series:
@@ -39,7 +46,7 @@ def split_words(phrases: Sequence[str]) -> list[Words]:
     tokens = tokenize(pl.Series(phrases, dtype=pl.String))
     words = spellings(tokens).gather(tokens.entry).to_list()
     bounds = np.searchsorted(tokens.doc, np.arange(len(phrases) + 1)).tolist()
-    return [tuple(words[first:stop]) for first, stop in zip(bounds, bounds[1:], strict=False)]
+    return [tuple(words[first:stop]) for first, stop in pairwise(bounds)]
 
 
 def bare(words: Words) -> Words:
@@ -49,7 +56,7 @@ def bare(words: Words) -> Words:
 
 @dataclass(frozen=True)
 class Marks(Generic[Role]):
-    """Phrases found in a batch, in text order. Each is the tokens from `first` up to `stop`."""
+    """Phrases found in a batch. Each is the tokens from `first` up to `stop`."""
 
     first: Places
     stop: Places
@@ -79,44 +86,41 @@ class Phrases(Generic[Role]):
         off: Collection[Words] = (),
         switchable: Collection[Role] = (),
     ) -> None:
-        parsed: list[tuple] = [(parse(pattern, classes), role, _NO_PRIMER) for pattern, role in patterns]  # type: ignore[type-arg]
-        primers = {each.primer: None for each, *_ in parsed if each.primer}
-        primer_ids = {primer: number for number, primer in enumerate(primers)}
-        parsed += [(parse(primer, classes), None, number) for primer, number in primer_ids.items()]
-        phrases = iter(split_words([phrase for each, *_ in parsed for phrase in each.phrases]))
-
         self._ids = {word: number for number, word in enumerate(dict.fromkeys(fillers), 1)}
         self._n_fillers = len(self._ids)
+        # The step that leads to each state but the root: from a state, by a word.
         steps: dict[tuple[int, int], int] = {}
-        entries: dict[tuple[int, bool, bool, int, int], list[Role]] = {}
-        for pattern, role, primes in parsed:
-            needs = primer_ids.get(pattern.primer, _NO_PRIMER)
-            for _, words in zip(pattern.phrases, phrases, strict=False):
-                state = 0
-                for word in words:
-                    step = state, self._ids.setdefault(word, len(self._ids) + 1)
-                    state = steps.setdefault(step, len(steps) + 1)
-                roles = entries.setdefault((state, pattern.opens, pattern.closes, needs, primes), [])
-                if role is not None and not (off and role in switchable and bare(words) in off):
-                    roles.append(role)
+        entries: dict[_Entry, list[Role]] = {}
+        for words, conditions, role in _phrases(list(patterns), classes):
+            state = 0
+            for word in words:
+                step = state, self._ids.setdefault(word, len(self._ids) + 1)
+                state = steps.setdefault(step, len(steps) + 1)
+            roles = entries.setdefault((state, *conditions), [])
+            if role is not None and not (off and role in switchable and bare(words) in off):
+                roles.append(role)
 
         self._width = len(self._ids) + 1
         sources, ids = np.array(list(steps), dtype=np.intp).T
         keys = sources * self._width + ids
         self._targets = np.argsort(keys) + 1
-        self._keys = np.append(np.sort(keys), np.iinfo(np.intp).max)
+        self._keys = np.append(np.sort(keys), NOWHERE)
+        # It turns away nearly every step that leads nowhere, before any search.
+        self._may_lead = np.zeros(_FILTER_SLOTS, dtype=np.bool_)
+        self._may_lead[keys % _FILTER_SLOTS] = True
         self._roots = np.zeros(self._width, dtype=np.intp)
         self._roots[ids[sources == 0]] = np.flatnonzero(sources == 0) + 1
-        self._grows = np.isin(np.arange(len(steps) + 1), sources)
         ordered = sorted(entries)
         states, self._opens, self._closes, self._needs, self._primes = map(
             np.array, zip(*ordered, strict=True)
         )
         self._entry_bounds = np.searchsorted(states, np.arange(len(steps) + 2))
-        self._roles = {role: np.zeros(len(ordered), np.bool_) for _, role, _ in parsed if role is not None}
+        self._weights = self._opens * 1 + self._closes + 2 * (self._needs != _NO_PRIMER)
+        self._roles: dict[Role, Mask] = defaultdict(lambda: np.zeros(len(ordered), dtype=np.bool_))
         for number, entry in enumerate(ordered):
             for role in entries[entry]:
                 self._roles[role][number] = True
+        self._roles = dict(self._roles)
 
     def encode(self, layout: Layout, spelt: pl.Series) -> NDArray[np.int32]:
         """Each token's word number, which is 0 for a word that no phrase has, and for the end."""
@@ -131,43 +135,50 @@ class Phrases(Generic[Role]):
         return np.asarray((words > 0) & (words <= self._n_fillers))
 
     def find(self, layout: Layout, words: NDArray[np.int32], starts: Places) -> Marks[Role]:
-        """The phrases that begin at `starts`, but for those that lie inside a longer one."""
+        """Every phrase that begins at one of `starts` and meets its conditions, in no order."""
         first, stop, state = self._walk(layout, words, starts)
         rows, entry = ranges(self._entry_bounds[state], self._entry_bounds[state + 1])
         marks = Marks(first[rows], stop[rows], entry, self._roles)
-        marks = marks[self._meets_conditions(layout, marks)]
+        kept = self._primes[entry] == _NO_PRIMER
+        rows = np.flatnonzero(~kept | (self._weights[entry] > 0))
+        kept[rows] &= self._meets_conditions(layout, marks[rows])
+        return marks[np.flatnonzero(kept)]
 
-        # Of the entries for one phrase, that with most conditions holds.
-        weight = (self._opens * 1 + self._closes + 2 * (self._needs != _NO_PRIMER))[marks.entry]
-        rank = marks.stop * 8 + weight
-        order = np.argsort(marks.first * 1024 - (rank - marks.first * 8), kind="stable")
+    def outermost(self, marks: Marks[Role]) -> Marks[Role]:
+        """In text order, the marks that lie inside no longer one. Of equals, that with most conditions."""
+        rank = (marks.stop - marks.first) * 8 + self._weights[marks.entry]
+        order = np.argsort(marks.first * (_LONGEST_PHRASE + 1) * 8 - rank, kind="stable")
         marks, rank = marks[order], rank[order]
         leads = np.diff(marks.first, prepend=-1) > 0
         leader = np.maximum.accumulate(np.where(leads, np.arange(len(leads)), 0))
         covered = np.maximum.accumulate(np.append(0, marks.stop))[leader]
-        return marks[(rank == rank[leader]) & (marks.stop > covered)]
+        return marks[np.flatnonzero((rank == rank[leader]) & (marks.stop > covered))]
 
     def _walk(
         self, layout: Layout, words: NDArray[np.int32], starts: Places
     ) -> tuple[Places, Places, Places]:
+        """The tokens and state of every run that begins a phrase."""
         state = self._roots[words[starts]]
-        first, state = starts[state > 0], state[state > 0]
+        live = np.flatnonzero(state)
+        first, state = starts[live], state[live]
         stop = first + 1
         found = [(first, stop, state)]
-        for _ in range(32):
-            live = np.flatnonzero(self._grows[state] & (words[stop] > 0))
+        for _ in range(_LONGEST_PHRASE - 1):
+            word = words[stop]
+            key = state * self._width + word
+            live = np.flatnonzero(self._may_lead[key & (_FILTER_SLOTS - 1)] | self.is_filler(word))
             # An answer may follow its question's mark.
             at = stop[live]
             live = live[~layout.is_break[at] | layout.has(at - 1, "asks") & ~layout.has(at, "blank")]
             if not len(live):
                 break
-            first, stop, state = first[live], stop[live], state[live]
-            key = state * self._width + words[stop]
+            first, stop, state, key = first[live], stop[live], state[live], key[live]
             slot = np.searchsorted(self._keys, key)
             moved = self._keys[slot] == key
             state[moved] = self._targets[slot[moved]]
             found.append((first[moved], stop[moved] + 1, state[moved]))
-            live = np.flatnonzero(moved | self.is_filler(words[stop]))
+            # "(a)" is no empty box.
+            live = np.flatnonzero(moved | self.is_filler(words[stop]) & ~layout.has(stop - 1, "opener"))
             first, stop, state = first[live], stop[live] + 1, state[live]
         first, stop, state = map(np.concatenate, zip(*found, strict=True))
         return first, stop, state
@@ -186,4 +197,19 @@ class Phrases(Generic[Role]):
         rows = np.flatnonzero(self._needs[marks.entry] != _NO_PRIMER)
         base, first = self._needs[marks.entry[rows]] * stride, marks.first[rows]
         met[rows] &= last_of(primed_at, base + first) >= base + last_of(layout.breaks, first + 1)
-        return np.asarray(met & ~is_primer)
+        return met
+
+
+def _phrases(
+    patterns: Sequence[tuple[str, Role]], classes: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[Words, tuple[bool, bool, int, int], Role | None]]:
+    """Each phrase, with the conditions of its entry and its role. Primers come last, and have no role."""
+    parsed: list[tuple[Pattern, Role | None, int]]
+    parsed = [(parse(pattern, classes), role, _NO_PRIMER) for pattern, role in patterns]
+    primers = list(dict.fromkeys(each.primer for each, _, _ in parsed if each.primer))
+    parsed += [(parse(primer, classes), None, number) for number, primer in enumerate(primers)]
+    words = iter(split_words([phrase for each, _, _ in parsed for phrase in each.phrases]))
+    for each, role, primes in parsed:
+        needs = primers.index(each.primer) if each.primer else _NO_PRIMER
+        for phrase in islice(words, len(each.phrases)):
+            yield phrase, (each.opens, each.closes, needs, primes), role

@@ -13,7 +13,7 @@ _PLACE = pl.col("doc").cast(pl.Int64) * 2**32 + _START
 def sections_of(
     mentions: pl.DataFrame, headings: pl.DataFrame, given: pl.Series | None, lexicon: Lexicon
 ) -> pl.DataFrame:
-    """Each mention's `section`, the flag that is `implied` there, and the `heading` that implies it.
+    """Each mention's `section`, the `flag` that it implies there, and its heading as that flag's `cue`.
 
     Mentions are in text order. `given` holds the sections of each text's source.
     """
@@ -31,8 +31,8 @@ def sections_of(
     is_generic = label.str.to_lowercase().is_in(lexicon.generic_labels).fill_null(True)
     return placed.select(
         section=pl.when(under & is_generic).then("section").otherwise(label),
-        implied=flagging.replace_strict(lexicon.implied, default=None, return_dtype=pl.String),
-        heading=pl.when(under).then("text").otherwise(label),
+        flag=flagging.replace_strict(lexicon.implied, default=None, return_dtype=pl.String),
+        cue=pl.when(under).then("text").otherwise(label),
     )
 
 

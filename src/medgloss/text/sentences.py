@@ -14,6 +14,8 @@ _CLOSERS = list(")]\"'”’」』）")
 # A line of capitals at least this long has been wrapped, and is no heading.
 _WRAPPED_LINE = 60
 
+NEW_LINE = GAP.str.contains(r"[\n\r\f\x{2028}\x{2029}]")
+BLANK_LINE = GAP.str.contains(r"\n\s*\n|\r\s*\r|\f|\x{2029}")
 _CAPITAL = WORD.str.contains(r"^\p{Lu}")
 _CAPITALS = WORD.str.contains(r"^\p{Lu}{2,}$")
 
@@ -59,9 +61,9 @@ def _after_stops(tokens: Tokens) -> NDArray[np.intp]:
 
 
 def _new_lines(tokens: Tokens, opens_document: NDArray[np.bool_]) -> NDArray[np.intp]:
-    first = np.flatnonzero(tokens.where(GAP.str.contains(r"[\n\r\f\x{2028}\x{2029}]")) | opens_document)
+    first = np.flatnonzero(tokens.where(NEW_LINE) | opens_document)
     near = partial(tokens.near, first)
-    blank_line = near(0, GAP.str.contains(r"\n\s*\n|\r\s*\r|\f|\x{2029}"))
+    blank_line = near(0, BLANK_LINE)
     line_length = tokens.end[first - 1] - tokens.start[np.roll(first, 1)]
     wrapped = (
         (near(0, WORD.str.contains(r"^\p{Ll}")) & ~near(1, WORD == ":"))
