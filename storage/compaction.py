@@ -10,6 +10,7 @@ import polars as pl
 from medgloss.storage import tables
 from medgloss.storage.manifest import Shard
 from medgloss.storage.packs import clash, pack_characters
+from medgloss.storage.rejects import pack_rejects
 from medgloss.storage.repacking import Repacking, made_from, pack_outputs
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import Writer
@@ -58,7 +59,7 @@ def compact(writer: Writer, *, thorough: bool = False) -> Compacted:
         writer.sweep()
         due = time.monotonic() + _COMMIT_SECONDS
 
-    changed = False
+    changed = pack_rejects(workspace, manifest)
     for shards in _plan(workspace, list(map(_Pack, manifest.packs().values())), thorough=thorough):
         repacking.rewrite(shards)
         changed = True
@@ -76,7 +77,7 @@ def compact(writer: Writer, *, thorough: bool = False) -> Compacted:
 
 
 def _totals(shards: Sequence[Shard]) -> tuple[int, int]:
-    folders = {each.folder for shard in shards for each in (shard, *shard.outputs.values())}  # type: ignore[attr-defined]
+    folders = {shard.folder for shard in shards} | {out.folder for s in shards for out in s.outputs.values()}
     return len(folders), sum(shard.n_rows for shard in shards)
 
 

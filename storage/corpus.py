@@ -1,6 +1,7 @@
 """Storing the documents of an ingest that are new or changed, and setting aside what they replace."""
 
 import secrets
+from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
@@ -17,6 +18,7 @@ from medgloss.storage.workspace import Workspace
 
 _KEY = pl.col("doc_key")
 _FATE = pl.col("fate")
+_FATES = ("new", "changed", "unchanged", "deleted", "purged")
 _OUTGOING = ["corpus", "doc_key", "text_key", "keeps_text"]
 
 
@@ -58,23 +60,28 @@ def store_documents(
     counts: dict[str, dict[str, int]] = {}
     shards: list[Shard] = []
     outgoing, notes = [], []
-    for (corpus,), own in keys.sort("corpus").group_by("corpus", maintain_order=True):
+    for (corpus,), own in sorted(keys.partition_by("corpus", as_dict=True).items()):
         mirrored = mirror and not own["deleted"].all()
+        unchanged, own = own["stored_key"].drop_nulls(), own.filter(pl.col("stored_key").is_null())
         old = current_keys(workspace, manifest, corpus, None if mirrored else own["doc_id"])
+        old = old.filter(~_KEY.is_in(unchanged.implode())) if mirrored else old
         own = _with_fates(own, old, Purged.read(workspace))
-        counts[corpus] = dict(own["fate"].drop_nulls().value_counts().rows())
+        found = Counter(dict(own["fate"].drop_nulls().value_counts().rows())) + Counter(
+            unchanged=len(unchanged)
+        )
         outgoing.append(own.filter(_FATE.is_in(["changed", "deleted"])).select(_OUTGOING))
         if mirrored:
             spared = pl.Series([each for each in rejected if each is not None], dtype=pl.String)
             missing = old.join(own, on=ID, how="anti").filter(~pl.col("doc_id").is_in(spared.implode()))
             if len(missing) and len(spared) < len(rejected):
                 notes.append(
-                    f"{corpus}: the {len(missing):,} documents that the source seems to lack were kept, as they "
-                    "may be among the rejected records whose ids are unknown. Mend or remove those records."
+                    f"{corpus}: {len(missing):,} documents that the source lacks were kept, as they may be "
+                    "among the rejected records whose ids are unknown. Mend or remove those records."
                 )
             elif len(missing):
-                counts[corpus]["deleted"] = counts[corpus].get("deleted", 0) + len(missing)
+                found["deleted"] += len(missing)
                 outgoing.append(missing.with_columns(keeps_text=False).select(_OUTGOING))
+        counts[corpus] = {fate: found[fate] for fate in _FATES if found[fate]}
         incoming = own.filter(_FATE.is_in(["new", "changed"]))
         incoming = incoming.with_columns(text_key=pl.when("keeps_text").then("text_key"))
         for some, documents in _fill_packs(staging.load(incoming), pack_characters(workspace)):

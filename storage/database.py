@@ -122,11 +122,13 @@ def _stored(
             select for key, d in manifest.datasets.items() for select in read(name, d.folder, dataset=key)
         ]
         yield name, {**schema, "dataset": pl.String}, selects
-    selects = [
-        select
-        for r in manifest.receipts
-        for select in read("rejects", r.folder, kind=r.kind, run_id=r.run_id)
-    ]
+    selects, packed = [], defaultdict(list)
+    for receipt in manifest.receipts:
+        if receipt.folder and receipt.part:
+            packed[workspace.table(receipt.folder, "rejects")].append(_text(receipt.part))
+        else:
+            selects += read("rejects", receipt.folder, kind=receipt.kind, run_id=receipt.run_id)
+    selects += [_Part([path], where=f"part IN ({', '.join(parts)})") for path, parts in packed.items()]
     yield "rejects", {**frames.REJECTS, "kind": pl.String, "run_id": pl.Int32}, selects
     vectors = [
         model.folder for model in manifest.models.values() if model.step == "word2vec" and model.active

@@ -9,7 +9,9 @@ from medgloss.errors import MedglossError
 from medgloss.evaluation.examples import Labelled
 from medgloss.evaluation.splits import assign_splits
 from medgloss.storage import tables
+from medgloss.storage.copies import plain_words
 from medgloss.storage.manifest import Dataset
+from medgloss.storage.purged import Purged
 from medgloss.storage.workspace import Workspace
 
 # `sources` are the paths that a text was read from. `seed` dealt its split, and is NULL for a given one.
@@ -30,6 +32,13 @@ def store_dataset(
 
     A text that was dealt a split keeps it, so that no model is later tested on what it learnt from.
     """
+    n_offered = len(texts)
+    texts, labels = _unpurged(texts, labels, Purged.read(workspace))
+    n_purged = n_offered - len(texts)
+    if n_purged == n_offered > 0:
+        raise MedglossError(
+            "Every one of these texts was purged. To allow them again, see `medgloss delete --lift`."
+        )
     old_texts, old_labels = _read(workspace, old)
     dealt = old_texts.filter(seed=seed).select(*_SAME, dealt="split")
     texts = texts.join(dealt, on=_SAME, how="left", maintain_order="left").with_columns(
@@ -44,18 +53,20 @@ def store_dataset(
     labels = pl.concat([old_labels.join(kept, on="doc_id", how="semi", maintain_order="left"), labels])
     texts = assign_splits(pl.concat([kept, texts.select(_TEXTS.names())]), labels, seed=seed)
 
-    folder = workspace.new_folder("dataset")
-    tables.write(texts, folder, "texts")
-    tables.write(labels, folder, "labels")
     clashes = {
         "texts that were in the dataset already, and take their new labels and split": len(others)
         - len(kept),
         "texts whose id belongs to another text of the dataset, kept with a suffix such as #2": len(new_ids),
+        "texts that an earlier purge keeps out": n_purged,
     }
-    dataset = Dataset(
-        folder=folder.name, n_texts=dict(texts["split"].value_counts().rows()), n_labels=len(labels)
-    )
-    return dataset, [f"{what}: {count:,}" for what, count in clashes.items() if count]
+    return _write(workspace, texts, labels), [
+        f"{what}: {count:,}" for what, count in clashes.items() if count
+    ]
+
+
+def without_purged(workspace: Workspace, dataset: Dataset, purged: Purged) -> Dataset:
+    texts, labels = _unpurged(*_read(workspace, dataset), purged)
+    return dataset if len(texts) == sum(dataset.n_texts.values()) else _write(workspace, texts, labels)
 
 
 def read_split(workspace: Workspace, dataset: Dataset, split: str) -> Labelled:
@@ -74,6 +85,22 @@ def read_training(workspace: Workspace, dataset: Dataset) -> tuple[Labelled, Lab
             "The training split has one document, and one is needed to score the model. Add more."
         )
     return train, dev
+
+
+def _unpurged(texts: pl.DataFrame, labels: pl.DataFrame, purged: Purged) -> tuple[pl.DataFrame, pl.DataFrame]:
+    if not purged.bars:
+        return texts, labels
+    texts = texts.filter(~purged.covers("text", plain_words(texts["text"])))
+    return texts, labels.join(texts, on="doc_id", how="semi", maintain_order="left")
+
+
+def _write(workspace: Workspace, texts: pl.DataFrame, labels: pl.DataFrame) -> Dataset:
+    folder = workspace.new_folder("dataset")
+    tables.write(texts, folder, "texts")
+    tables.write(labels, folder, "labels")
+    return Dataset(
+        folder=folder.name, n_texts=dict(texts["split"].value_counts().rows()), n_labels=len(labels)
+    )
 
 
 def _read(workspace: Workspace, dataset: Dataset | None) -> tuple[pl.DataFrame, pl.DataFrame]:

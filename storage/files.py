@@ -5,6 +5,8 @@ import shutil
 from pathlib import Path
 
 from medgloss.errors import MedglossError
+from medgloss.storage.manifest import digest
+from medgloss.storage.receipts import file_digest
 
 
 def protect(path: Path, group: str) -> None:
@@ -55,3 +57,8 @@ def link_or_copy(source: str | Path, target: str | Path) -> None:
         os.link(source, target)
     except OSError:
         shutil.copyfile(source, target)
+
+
+def folder_digest(folder: Path) -> str:
+    files = sorted(filter(Path.is_file, folder.rglob("*")))
+    return digest([(str(path.relative_to(folder)), file_digest(path)) for path in files])

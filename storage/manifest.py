@@ -137,7 +137,10 @@ class Confusion(Scored):
 
 
 class Receipt(BaseModel):
-    """One ingest: the state of its files, the state it left each of its `results` in, and its rejects."""
+    """One ingest: the state of its files, the state it left each of its `results` in, and its rejects.
+
+    Where `folder` has the rejects of many ingests, `part` picks out its own.
+    """
 
     kind: Kind
     paths: list[str]
@@ -147,6 +150,7 @@ class Receipt(BaseModel):
     content: str
     results: dict[str, str] = {}
     folder: str | None = None
+    part: str | None = None
     n_rejected: int = 0
     run_id: int = 0
 

@@ -13,6 +13,8 @@ _CHARACTERS = 32_000_000
 # Short texts make a shard of many rows, each with its own cost.
 SIZE = pl.col("text").str.len_chars().cast(pl.Int64) + 50
 
+IDENTITIES = pl.Schema(tables.KEYS | {"corpus": pl.String, "patient_id": pl.String})
+
 
 def pack_characters(workspace: Workspace) -> int:
     shard = workspace.settings.shard_characters
@@ -79,7 +81,13 @@ def scan_keys(workspace: Workspace, shards: Sequence[Shard]) -> pl.LazyFrame:
     paths = dict.fromkeys(workspace.table(shard.folder, "keys") for shard in shards)
     if not paths:
         return pl.LazyFrame(schema=tables.KEYS | {"path": pl.String})
-    return tables.scan(*paths, path_as="path")
+    return tables.scan_keys(*paths, path_as="path")
+
+
+def read_identities(workspace: Workspace, folder: str) -> pl.DataFrame:
+    """The keys of all a folder's rows, with their corpus and patient."""
+    owners = tables.scan(workspace.table(folder, "documents")).select("corpus", "patient_id")
+    return tables.scan_keys(workspace.table(folder, "keys")).collect().hstack(owners.collect())
 
 
 def clash(one: Mapping[str, pl.DataType], other: Mapping[str, pl.DataType]) -> bool:

@@ -36,6 +36,9 @@ class Purged(BaseModel):
 
     key: str = Field(default_factory=lambda: secrets.token_hex(32))
     bars: set[Bar] = set()
+    model_folders: set[str] = set()
+    # For each request, the models that may have learnt from it, and why.
+    learners: dict[str, dict[str, str]] = {}
 
     @classmethod
     def read(cls, workspace: Workspace) -> "Purged":

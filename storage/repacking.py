@@ -8,7 +8,7 @@ import polars as pl
 
 from medgloss.storage import tables
 from medgloss.storage.manifest import Manifest, Output, Shard
-from medgloss.storage.packs import scan_superseded, with_roles, write_pack, write_superseded
+from medgloss.storage.packs import scan_keys, scan_superseded, with_roles, write_pack, write_superseded
 from medgloss.storage.shards import first_table, in_shard, output_folders
 from medgloss.storage.workspace import Workspace
 
@@ -56,7 +56,10 @@ class Repacking:
         folders: dict[str, list[Shard]] = defaultdict(list)
         for shard in shards:
             folders[shard.folder].append(shard)
-        keys = pl.concat(_rows(workspace, folder, "keys", own) for folder, own in folders.items()).sort(_KEY)
+        keys = pl.concat(
+            scan_keys(workspace, own).filter(pl.any_horizontal(map(in_shard, own))).collect()
+            for own in folders.values()
+        ).sort(_KEY)
         near = _KEY.is_between(keys["doc_key"][0], keys["doc_key"][-1])
         keys = with_roles(keys, scan_superseded(workspace, self._manifest.superseded).filter(near).collect())
         needed = keys["is_current"] | keys["holds_text"]

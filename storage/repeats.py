@@ -12,7 +12,8 @@ def settle_repeats(keys: pl.DataFrame, staging: Staging) -> tuple[pl.DataFrame, 
     A source that revises its records is followed: a deletion voids earlier records up to its version, and
     the highest version left wins, the later of equals. Otherwise the fullest copy wins, the first of equals.
     """
-    is_repeated = pl.len().over(ID) > 1
+    # Ids that merely share a hash come through what follows unharmed.
+    is_repeated = keys.select(ID).hash_rows().is_duplicated()
     single, repeated = keys.filter(~is_repeated), keys.filter(is_repeated)
     deleted, version = pl.col("deleted"), pl.col("version")
     deleted_up_to = pl.when(deleted).then(version.fill_null(2**31 - 1)).otherwise(-1).cum_max(reverse=True)
@@ -37,12 +38,10 @@ def settle_repeats(keys: pl.DataFrame, staging: Staging) -> tuple[pl.DataFrame, 
 def _contradictions(rivals: pl.DataFrame, involved: pl.DataFrame, staging: Staging) -> pl.DataFrame:
     places: dict[int, tuple[str, str]] = {}
     parts: dict[int, set[int]] = {}
-    for keys, documents in staging.load(involved):
-        rows = documents.select("_file", "_place", "text", "sections").iter_rows()
-        for order, (file, place, text, sections) in zip(keys["order"], rows, strict=True):
-            places[order] = file, place
-            pieces = [text[section["start_char"] : section["end_char"]] for section in sections or []]
-            parts[order] = set(map(hash, pieces or [text]))
+    for order, file, place, text, sections in staging.records(involved):
+        places[order] = file, place
+        pieces = [text[section["start_char"] : section["end_char"]] for section in sections or []]
+        parts[order] = set(map(hash, pieces or [text]))
     rejects = []
     for order, won, other_patient in (
         rivals.select("order", "order_won", "other_patient").sort("order").rows()

@@ -1,5 +1,6 @@
 """Setting stored documents aside. Their rows stay in their files until those are compacted."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
@@ -33,14 +34,19 @@ class Losses:
 
 
 def current_keys(
-    workspace: Workspace, manifest: Manifest, corpus: str, doc_ids: pl.Series | None = None
+    workspace: Workspace,
+    manifest: Manifest,
+    corpus: str,
+    doc_ids: pl.Series | None = None,
+    columns: Sequence[str] = (),
 ) -> pl.DataFrame:
-    """The keys of a corpus's current documents, or of those among some ids."""
+    """The keys of a corpus's current documents, or of those among some ids, with all or some `columns`."""
     keys = scan_keys(workspace, [shard for shard in manifest.shards if shard.corpus == corpus]).drop("path")
     if doc_ids is not None:
         keys = keys.join(doc_ids.to_frame("doc_id").lazy(), on="doc_id", how="semi")
     keys = keys.join(scan_superseded(workspace, manifest.superseded), on="doc_key", how="anti")
-    return keys.with_columns(corpus=pl.lit(corpus)).collect(engine="streaming")
+    keys = keys.select(_KEY, *columns) if columns else keys.with_columns(corpus=pl.lit(corpus))
+    return keys.collect(engine="streaming")
 
 
 def supersede(workspace: Workspace, manifest: Manifest, outgoing: pl.DataFrame) -> Losses:

@@ -14,7 +14,8 @@ def _of_documents(schema: pl.Schema, **more: type[pl.DataType]) -> pl.Schema:
 
 
 # A document's mentions are filed under `text_key`: the `doc_key` of the first row to have its present text.
-# `content` is a hash of the text and sections, and `record` one of the other fields.
+# `content` is a hash of the text and sections, and `record` one of the other fields. `whole` is a quicker
+# hash of both, which rows from format 1 lack.
 KEYS = pl.Schema(
     {
         "doc_key": pl.Int64,
@@ -23,6 +24,7 @@ KEYS = pl.Schema(
         "content": pl.UInt64,
         "record": pl.UInt64,
         "version": pl.Int32,
+        "whole": pl.UInt64,
     }
 )
 
@@ -98,9 +100,20 @@ CATALOG = {
 _GROUP_ROWS = 122_880
 
 
-def scan(*paths: Path, path_as: str | None = None) -> pl.LazyFrame:
+def scan(*paths: Path) -> pl.LazyFrame:
     """Read files by their exact names, whatever marks those hold."""
-    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False, include_file_paths=path_as)
+    return pl.scan_parquet(list(paths), glob=False, hive_partitioning=False)
+
+
+def scan_keys(*paths: Path, path_as: str | None = None) -> pl.LazyFrame:
+    return pl.scan_parquet(
+        list(paths),
+        glob=False,
+        hive_partitioning=False,
+        schema=KEYS,
+        missing_columns="insert",
+        include_file_paths=path_as,
+    )
 
 
 def write(frame: pl.DataFrame, folder: Path, name: str) -> None:

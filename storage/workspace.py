@@ -26,6 +26,7 @@ class Workspace:
             raise MedglossError(f"{self.root} cannot be a workspace: {why}. Name another with --workspace.")
         self.database = self.root / "medgloss.duckdb"
         self.settings_file = self.root / "medgloss.toml"
+        self.report = self.root / "report.html"
         self.store = self.root / "medgloss-store"
         self.manifest_file = self.store / "manifest.json"
         self.journal = self.store / "journal.jsonl"
@@ -33,6 +34,7 @@ class Workspace:
         self.data = self.store / "data"
         self.temporary = self.store / "temporary"
         self.checkpoints = self.store / "checkpoints"
+        self.omop_ids = self.store / "omop-ids"
         self.snapshots = self.store / "snapshots"
         self.purged_file = self.store / "purged.json"
         # This file exists from when a purge is asked for until the last trace has gone.
@@ -63,6 +65,10 @@ class Workspace:
             raise MedglossError(f"{self.manifest_file} is damaged. Restore it from a backup.") from None
         replay(self.journal, manifest)
         return manifest
+
+    def inner_snapshots(self) -> list["Workspace"]:
+        folders = (Workspace(path) for path in self.snapshots.glob("*") if not path.is_symlink())
+        return [snapshot for snapshot in folders if snapshot.exists()]
 
     def table(self, folder: str, name: str) -> Path:
         return self.data / folder / f"{name}.parquet"

@@ -12,10 +12,12 @@ from filelock import Timeout
 from medgloss.errors import MedglossError, describe
 from medgloss.storage import journal
 from medgloss.storage.database import definitions_digest, write_catalog, write_database
-from medgloss.storage.files import protect, seal, swap_in, sync, write_whole
+from medgloss.storage.erasure import erase
+from medgloss.storage.files import folder_digest, protect, seal, swap_in, sync, write_whole
 from medgloss.storage.lock import locked
 from medgloss.storage.manifest import FORMAT, Manifest, Output, Run, Shard
 from medgloss.storage.migration import migrate
+from medgloss.storage.purged import Purged
 from medgloss.storage.trial import read_last_good, save_last_good, with_contents
 from medgloss.storage.workspace import Workspace
 
@@ -82,8 +84,8 @@ class Writer:
     def end_trial(self) -> None:
         self.manifest.last_good = self.last_good = None
 
-    def publish(self) -> None:
-        """Commit, swap in views of the result, and delete what no connection can still need."""
+    def publish(self, *, retain: bool = True) -> None:
+        """Commit and swap in views of the result. Replaced files go at once, or when retention ends."""
         workspace, manifest = self.workspace, self.manifest
         if manifest.reader_group != self._group:
             seal(workspace.store, self._group)
@@ -105,22 +107,29 @@ class Writer:
             swap_in(database, workspace.database)
         now = datetime.now(UTC)
         manifest.retired = {folder: since or now for folder, since in manifest.retired.items()}
-        manifest.retired = self._retained()
+        manifest.retired = self._retained() if retain else {}
         manifest.published_in, manifest.published_with = str(workspace.root), definitions_digest()
         self.commit()
         self.sweep()
 
     def sweep(self) -> None:
-        """Delete the folders that nothing committed names, and temporary ones but for those of queries."""
-        kept = self._committed | self._retained().keys()
-        unnamed = [folder for folder in self.workspace.data.iterdir() if folder.name not in kept]
-        oldest = (datetime.now(UTC) - _LONGEST_QUERY).timestamp()
-        for folder in self.workspace.temporary.iterdir():
-            with suppress(FileNotFoundError):
-                if not folder.name.startswith("query-") or folder.stat().st_mtime < oldest:
-                    unnamed.append(folder)
-        for folder in unnamed:
+        """A late worker may be writing in a folder as it goes, and the next sweep then takes what is left."""
+        for folder in self.leftovers(datetime.now(UTC) - _LONGEST_QUERY):
             shutil.rmtree(folder, ignore_errors=True)
+
+    def leftovers(self, queries_before: datetime) -> list[Path]:
+        """The folders that nothing committed names, temporary ones, and snapshots that were cut short."""
+        workspace, kept = self.workspace, self._committed | self._retained().keys()
+        found = [folder for folder in workspace.data.iterdir() if folder.name not in kept]
+        for folder in workspace.temporary.iterdir():
+            with suppress(FileNotFoundError):
+                if (
+                    not folder.name.startswith("query-")
+                    or folder.stat().st_mtime < queries_before.timestamp()
+                ):
+                    found.append(folder)
+        begun = (path for path in workspace.snapshots.glob("*") if not path.is_symlink())
+        return found + [folder for folder in begun if not Workspace(folder).exists()]
 
     def _folders(self) -> set[str]:
         return self.manifest.folders() | (self.last_good.folders() if self.last_good else set())
@@ -138,14 +147,22 @@ class Writer:
 
 
 @contextmanager
-def writing(root: Path | str, flow: str, *, create: bool = False, on_trial: bool = False) -> Iterator[Writer]:
+def writing(
+    root: Path | str, flow: str, *, create: bool = False, on_trial: bool = False, purging: bool = False
+) -> Iterator[Writer]:
     """Hold the workspace for one run. If the run fails, what it has not committed is dropped.
 
     What a run `on_trial` commits is shown only once it, or a later run, completes or ends the trial.
+    Only a run that is `purging` may change a snapshot.
     """
     workspace = Workspace(root)
     with locked(workspace, create=create):
         writer = recovered(workspace)
+        if writer.manifest.snapshot and not purging:
+            raise MedglossError(
+                f"{workspace.root} is a snapshot, which never changes. To work on from it, run "
+                f"`medgloss snapshot restore {workspace.root} --workspace NEW_FOLDER`."
+            )
         if on_trial:
             writer.start_trial()
         else:
@@ -180,7 +197,35 @@ def recovered(workspace: Workspace) -> Writer:
     if writer.manifest.format < FORMAT:
         migrate(workspace, writer.manifest)
         writer.publish()
+    if workspace.purging_file.exists():
+        finish_purge(writer)
     return writer
+
+
+def finish_purge(writer: Writer) -> None:
+    """Erase all that has been purged from a workspace and the snapshots in it, whatever the retention."""
+    workspace, manifest = writer.workspace, writer.manifest
+    purged = Purged.read(workspace)
+    erase(workspace, manifest, purged)
+    if manifest.snapshot:
+        known = manifest.snapshot.digests
+        manifest.snapshot.digests = {
+            folder: known.get(folder) or folder_digest(workspace.data / folder)
+            for folder in manifest.folders()
+        }
+    writer.publish(retain=False)
+    workspace.report.unlink(missing_ok=True)
+    for path in (*writer.leftovers(datetime.now(UTC)), *workspace.checkpoints.glob("*")):
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)
+    for snapshot in workspace.inner_snapshots():
+        with locked(snapshot):
+            purged.write(snapshot)
+            finish_purge(Writer(snapshot))
+    sync(workspace.data)
+    workspace.purging_file.unlink(missing_ok=True)
 
 
 def ensure_published(workspace: Workspace) -> None:
@@ -190,7 +235,11 @@ def ensure_published(workspace: Workspace) -> None:
     """
     manifest = workspace.manifest()
     usable = workspace.database.exists() and manifest.published_in in (None, str(workspace.root))
-    if usable and (manifest.snapshot or manifest.published_with == definitions_digest()):
+    # A snapshot keeps the views that it was taken with.
+    current = manifest.published_with == definitions_digest() or (
+        manifest.snapshot and manifest.published_with
+    )
+    if usable and current and not workspace.purging_file.exists():
         return
     if os.access(workspace.store, os.W_OK):
         with suppress(Timeout), locked(workspace, wait=not usable):

@@ -1,4 +1,4 @@
-"""format-1.tar.xz is a workspace that medgloss 0.1.0 wrote: two runs, a preprocess and an ingest of labels."""
+"""format-1.tar.xz was written by medgloss 0.1.0, in two runs, a preprocess and an ingest of labels."""
 
 import os
 import shutil

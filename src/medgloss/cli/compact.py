@@ -1,0 +1,25 @@
+"""`medgloss compact`."""
+
+from typing import Annotated
+
+import typer
+
+from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
+from medgloss.cli.summaries import counted
+from medgloss.storage import compaction
+from medgloss.storage.writer import writing
+
+
+def compact(
+    thorough: Annotated[
+        bool, typer.Option("--thorough", help="Drop every superseded row, even if that rewrites every file.")
+    ] = False,
+    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
+) -> None:
+    """Merge small files and drop superseded rows. Every run that annotates does this too."""
+    with writing(workspace, "compact") as writer:
+        done = compaction.compact(writer, thorough=thorough)
+    print(
+        f"Documents and their results were in {counted(done.n_before, 'folder')}, and are in {done.n_after:,}. "
+        f"Dropped {counted(done.n_dropped, 'superseded row')}."
+    )
