@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from medgloss import frames, sql
 
-# Terminology, id, names with the preferred one first, and parents. `local` shares D2, and its D1 is another thing.
+# Terminology, id, names and parents. `local` shares D2, but its D1 is another thing.
 CONCEPTS = [
     ("main", "D1", "diabetes|DM", ""),
     ("main", "D2", "type 2 diabetes|T2DM", "D1"),
