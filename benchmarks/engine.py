@@ -29,12 +29,16 @@ Work = Callable[[Sequence[str]], object]
 
 def compare(folder: Path, texts: Sequence[str]) -> list[Row]:
     tagger = Tagger.load(folder)
-    work, ours = f"Tag abstracts on the {tagger.engine.device}", _rate(partial(_tag, tagger), texts)
+    work, ours = f"Tag abstracts on the {tagger.engine.device}", tagging_rate(tagger, texts)
     rows = [Row(work, f"medgloss, {tagger.engine.precision}", ours, "documents/s")]
     for precision in ("fp32", "bf16"):
         theirs = pipeline_rate(folder, texts, precision)
         rows.append(Row(work, f"transformers.pipeline, {precision}", theirs, "documents/s", ours / theirs))
     return rows
+
+
+def tagging_rate(tagger: Tagger, texts: Sequence[str]) -> float:
+    return _rate(partial(_tag, tagger), texts)
 
 
 def pipeline_rate(folder: Path, texts: Sequence[str], precision: str) -> float:

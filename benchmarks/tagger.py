@@ -14,7 +14,8 @@ N_DOCUMENTS = 1_000
 
 def run(data: Path, scratch: Path) -> list[Row]:
     root = scratch / "workspace"
-    if not (Workspace(root).exists() and Workspace(root).manifest().models):
+    ws.medgloss(root, "ingest", "terminology", data / ws.MESH)
+    if not Workspace(root).manifest().models:
         for split, parts in (("train", ("Training", "Development")), ("test", ("Test",))):
             paths = [data / ws.BC5CDR.format(part) for part in parts]
             ws.medgloss(root, "ingest", "labels", *paths, "--dataset", "bc5cdr", "--split", split)
@@ -23,7 +24,6 @@ def run(data: Path, scratch: Path) -> list[Row]:
     sample = ws.query(source, f"SELECT doc_id, text FROM documents ORDER BY md5(doc_id) LIMIT {N_DOCUMENTS}")
     sample.write_parquet(scratch / "sample.parquet")
     ws.medgloss(root, "ingest", "corpus", scratch / "sample.parquet")
-    ws.medgloss(root, "ingest", "terminology", data / ws.MESH)
     spans, links = ws.evaluate(root, "tagger"), ws.evaluate(root, "pipeline")
 
     speed = ws.annotation_speed(root, "standard", passes=2)

@@ -1,4 +1,4 @@
-"""Test texts with inline marks: `[aspirin|Drug]` is a span, which may nest, and `¶` is a space that ends a sentence."""
+"""Inline marks: `[aspirin|Drug]` is a span, which may nest, and `¶` is a space that ends a sentence."""
 
 import re
 

@@ -81,7 +81,7 @@ def test_short_forms_point_to_their_long_form_within_their_document(encoder):
     assert marked(words, short.long_firsts, short.long_lasts) == {(0, 17, 30, "D")}
 
 
-def test_a_tagger_finds_unseen_names_by_its_own_copy_of_the_terminology(encoder, terminology, tmp_path, monkeypatch):
+def test_a_tagger_finds_unseen_names_in_its_own_gazetteer(encoder, terminology, tmp_path, monkeypatch):
     monkeypatch.setattr("medgloss.tagging.training._HEAD_RATE", 2e-2)
     rng = np.random.default_rng(0)
     names = ["".join(rng.choice(list("abcdefghij"), 3)) for _ in range(200)]

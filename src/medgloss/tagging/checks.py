@@ -37,8 +37,8 @@ def check_training(
     if is_nested and options.method in FLAT_METHODS:
         raise MedglossError(
             f"{n_nested:,} of the {len(train.spans):,} training spans are nested in or overlap another, and "
-            f"--method {options.method} is a flat head, which cannot hold them. Choose --method span or mrc, or "
-            "add --flatten to learn only the longest."
+            f"--method {options.method} is a flat head, which cannot hold them. Choose --method span or "
+            "mrc, or add --flatten to learn only the longest."
         )
     options = replace(
         options,

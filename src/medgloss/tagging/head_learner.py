@@ -140,7 +140,7 @@ class HeadLearner(torch.nn.Module):
         wanted[mask.flatten()] = torch.from_numpy(self._token_tags[places]).to(mask.device)
         if self._settings.is_flat:
             return exit_loss(stages, wanted)
-        # Tags cannot say what nests in a span, so its tokens share two targets and are never sure enough to leave.
+        # Tags cannot say what nests in a span, so its tokens share two targets and never leave early.
         inside = (wanted > 0).float()
         return exit_loss(stages, torch.stack([1 - inside, inside / 2, inside / 2], dim=1))
 

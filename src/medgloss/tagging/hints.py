@@ -1,4 +1,4 @@
-"""What a tagger is told of each word besides its pieces. Each hint adds a learnt vector to their embeddings."""
+"""What a tagger is told of each word besides its pieces. A hint adds a learnt vector to their embeddings."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

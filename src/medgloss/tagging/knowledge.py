@@ -1,4 +1,4 @@
-"""Label knowledge: each tag's score comes from fusing a word's vector with the vector of the tag's meaning."""
+"""Label knowledge: a tag's score comes from fusing a word's vector with the vector of the tag's meaning."""
 
 import torch
 from torch import Tensor, nn

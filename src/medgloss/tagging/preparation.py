@@ -103,6 +103,7 @@ def _window(checkpoint: Checkpoint, wanted: int, questions: Sequence[str]) -> in
     longest = int(widest.split(questions).counts.max())
     if longest > widest.max_tokens // 2:
         raise MedglossError(
-            f"A question in --label-file has {longest} tokens, and the limit is {widest.max_tokens // 2}. Shorten it."
+            f"A question in --label-file has {longest} tokens, and the limit is {widest.max_tokens // 2}. "
+            "Shorten it."
         )
     return min(wanted, widest.max_tokens - longest - 1)

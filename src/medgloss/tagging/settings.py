@@ -17,7 +17,7 @@ HEAD_FILE = "head.safetensors"
 class Settings:
     """`hint_types` is None with no hints, and empty with no gazetteer. `fusion` is that of label knowledge.
 
-    `questions` are MRC's, one for each label. `own_vocabulary` says that the tokenizer lists a corpus's words.
+    `questions` are MRC's, one for each label. `own_vocabulary` says that the tokenizer has users' words.
     """
 
     labels: Sequence[str]

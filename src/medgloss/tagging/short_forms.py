@@ -25,7 +25,7 @@ def find_short_forms(texts: Sequence[str], words: Words) -> ShortForms:
     """A short form that a passage defines twice keeps its first meaning."""
     opens = np.flatnonzero(np.diff(words.sentences, prepend=-1))
     closes = np.append(opens[1:], len(words.sentences))[: len(opens)] - 1
-    sentences = zip(*(each.tolist() for each in (words.docs[opens], words.starts[opens], words.ends[closes])))
+    sentences = np.column_stack([words.docs[opens], words.starts[opens], words.ends[closes]]).tolist()
     forms = [
         (doc, start + at, start + at + len(form))
         for doc, start, end in sentences

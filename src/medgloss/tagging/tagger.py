@@ -57,7 +57,7 @@ class TrainedHead:
 
 @dataclass(frozen=True)
 class Tagger:
-    """Finds labelled spans. One tagger can serve many threads. A token classifier has no `head` of its own."""
+    """Finds labelled spans. One tagger can serve many threads. A token classifier has no `head`."""
 
     settings: Settings
     tokeniser: Tokeniser
