@@ -12,16 +12,28 @@ definitions:
       job_variables:
         env:
           DO_NOT_TRACK: "1"
-    parameters:
+    concurrency_limit:
+      limit: 1
+      collision_strategy: ENQUEUE
+    parameters: &parameters
       workspace: "{{ $MEDGLOSS_WORKSPACE }}"
 
 deployments:
   - <<: *shared
+    name: nightly
+    entrypoint: medgloss.flows.nightly.nightly
+    schedules:
+      - cron: "0 2 * * *"
+        timezone: UTC
+  - <<: *shared
+    name: nightly-retrain
+    entrypoint: medgloss.flows.nightly.nightly
+    parameters:
+      <<: *parameters
+      retrain: true
+  - <<: *shared
     name: run
     entrypoint: medgloss.flows.annotate.run
-  - <<: *shared
-    name: annotate
-    entrypoint: medgloss.flows.annotate.annotate
   - <<: *shared
     name: ingest-terminology
     entrypoint: medgloss.flows.ingest.ingest_terminology
@@ -35,6 +47,9 @@ deployments:
     name: ingest-labels
     entrypoint: medgloss.flows.ingest.ingest_labels
   - <<: *shared
+    name: substitute
+    entrypoint: medgloss.flows.substitute.substitute
+  - <<: *shared
     name: preprocess
     entrypoint: medgloss.flows.preprocess.preprocess
   - <<: *shared
@@ -46,3 +61,24 @@ deployments:
   - <<: *shared
     name: train-senses
     entrypoint: medgloss.flows.train.train_senses
+  - <<: *shared
+    name: train-linker
+    entrypoint: medgloss.flows.link.train_linker
+  - <<: *shared
+    name: evaluate-tagger
+    entrypoint: medgloss.flows.evaluate.evaluate_tagger
+  - <<: *shared
+    name: evaluate-senses
+    entrypoint: medgloss.flows.evaluate.evaluate_senses
+  - <<: *shared
+    name: evaluate-linker
+    entrypoint: medgloss.flows.link.evaluate_linker
+  - <<: *shared
+    name: evaluate-pipeline
+    entrypoint: medgloss.flows.evaluate.evaluate_pipeline
+  - <<: *shared
+    name: annotate
+    entrypoint: medgloss.flows.annotate.annotate
+  - <<: *shared
+    name: compact
+    entrypoint: medgloss.flows.compact.compact

@@ -38,7 +38,7 @@ def over_shards(
     Without a `scheduler` the setting holds, and an empty one keeps the work on this machine.
     """
     started = time.perf_counter()
-    n_documents, n_rows = sum(shard.n_texts for shard in stale), 0
+    n_documents, n_rows, n_failed = sum(shard.n_texts for shard in stale), 0, 0
     address = writer.workspace.settings.scheduler if scheduler is None else scheduler
     with (
         _workers(writer.workspace, address if stale else "", transformer=transformer) as slots,
@@ -49,12 +49,12 @@ def over_shards(
                 writer.run.documents_annotated += shard.n_texts
                 writer.run.mentions_written += annotations.n_rows
                 writer.run.documents_rejected += annotations.n_failed
-            shard.outputs |= outputs
-            writer.commit()
+                n_failed += annotations.n_failed
+            writer.commit_shard(shard, outputs)
             n_rows += count
             advance(shard.n_texts)
     n_current = Processed.nothing(writer.manifest, corpora).n_current - n_documents
-    return Processed(n_documents, n_current, n_rows, time.perf_counter() - started)
+    return Processed(n_documents, n_current, n_rows, time.perf_counter() - started, n_failed)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """The model registry: which models there are, which are active, and how they scored."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from medgloss.errors import MedglossError
@@ -13,7 +13,8 @@ _CONFUSIONS = 200
 
 def add_model(manifest: Manifest, model: Model, *, may_activate: bool = True) -> str:
     """Name and register a model, activate it if it may be and has earned that, and say which happened."""
-    model.model_id = f"{model.step}-{sum(old.step == model.step for old in manifest.models.values()) + 1}"
+    taken = (*manifest.models, *manifest.removed_models)
+    model.model_id = f"{model.step}-{sum(name.startswith(f'{model.step}-') for name in taken) + 1}"
     model.run_id = manifest.runs[-1].run_id
     rival = _active(manifest, model.step).get(model.language)
     manifest.models[model.model_id] = model
@@ -44,9 +45,52 @@ def find_model(manifest: Manifest, model_id: str, step: Step | None = None) -> M
 
 def activate(manifest: Manifest, model_id: str) -> None:
     chosen = find_model(manifest, model_id)
-    for model in manifest.models.values():
-        if (model.step, model.language) == (chosen.step, chosen.language):
-            model.active = model is chosen
+    if not chosen.active:
+        rival = _active(manifest, chosen.step).get(chosen.language)
+        if rival:
+            rival.active = False
+        chosen.active, chosen.replaced = True, rival.model_id if rival else None
+
+
+def roll_back(manifest: Manifest, step: Step, language: str | None) -> tuple[str, str]:
+    """Undo the last activation. Gives the ids of the model that was active, and of the one that now is."""
+    active = [model for own, model in _active(manifest, step).items() if language in (None, own)]
+    if len(active) > 1:
+        raise MedglossError(f"Each language has an active {step} model. Choose one with --language.")
+    if not active:
+        raise MedglossError(f"No such {step} model is active. Choose one with `medgloss models activate ID`.")
+    [current] = active
+    if current.replaced not in manifest.models:
+        why = f"{current.replaced} has been deleted" if current.replaced else "no earlier one is on record"
+        raise MedglossError(
+            f"{current.model_id} is active, and {why}. Choose a model with `medgloss models activate ID`, "
+            f"or use none with `medgloss models deactivate {current.model_id}`."
+        )
+    earlier = manifest.models[current.replaced]
+    current.active, current.replaced, earlier.active = False, None, True
+    return current.model_id, earlier.model_id
+
+
+def compare_models(manifest: Manifest, model_ids: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Each model's main facts, the options that are not the same for all, and its latest overall scores."""
+    step = find_model(manifest, model_ids[0]).step
+    chosen = {model_id: find_model(manifest, model_id, step) for model_id in model_ids}
+    if len(chosen) < 2:
+        raise MedglossError("Name two or more models. `medgloss models` lists them.")
+    compared = {}
+    for model_id, model in chosen.items():
+        facts = model.model_dump(include={"language", "method", "dataset", "dev_score", "active"})
+        facts |= {
+            f"--{name.replace('_', '-')}": value
+            for name, value in model.options.items()
+            if any(other.options.get(name) != value for other in chosen.values())
+        }
+        compared[model_id] = facts | {
+            f"{each.step} on {each.dataset} {each.split}: {each.metric}": each.value
+            for each in manifest.metrics
+            if each.model_id == model_id and each.label is None
+        }
+    return compared
 
 
 def models_for_corpus(
