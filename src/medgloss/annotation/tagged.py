@@ -1,23 +1,23 @@
-"""A tagger's spans: finding them, linking them, and what they leave to the dictionary."""
+"""What trained models do to mentions: a tagger's spans, their links, and the wordings that a linker has learnt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from medgloss.frames import TAGGED
-from medgloss.linking.learnt import Learnt, wording
-from medgloss.linking.links import LINK, LINKS, nearest_links
+from medgloss.linking.links import KNOWN, LINK
+from medgloss.linking.spans import rank_spans
 from medgloss.terminology.index import NameIndex
-from medgloss.terminology.terminology import Terminology
+from medgloss.terminology.matching import find_names
+from medgloss.terminology.terms import find_terms
 from medgloss.text.batch import TextBatch
 from medgloss.text.spans import SPAN, without_overlaps
 from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
+    from medgloss.linking.learnt import Learnt
     from medgloss.tagging.tagger import Tagger
-
-_LEARNT_SCORE = pl.lit(0.9, pl.Float32)
 
 
 def tag_spans(batch: TextBatch, taggers: Mapping[str, "Tagger"]) -> pl.DataFrame:
@@ -29,6 +29,27 @@ def tag_spans(batch: TextBatch, taggers: Mapping[str, "Tagger"]) -> pl.DataFrame
     return pl.concat(spans).cast(TAGGED)
 
 
+def link_mentions(
+    batch: TextBatch,
+    mentions: pl.DataFrame,
+    tagged: pl.DataFrame | None,
+    learnt: "Learnt",
+    language: str,
+    *,
+    threshold: float,
+    ignored: Collection[str] = (),
+) -> pl.DataFrame:
+    """The dictionary's mentions, with the work of one language's tagger and linker on the texts of that language."""
+    own = batch.in_language(mentions, language)
+    spans = batch.in_language(TAGGED.to_frame() if tagged is None else tagged, language)
+    if learnt.wordings:
+        found = find_names(batch, find_terms(batch.tokens), learnt.wordings, ignored=ignored, labelled=())[0]
+        own = _with_wordings(batch, own, batch.in_language(found, language), learnt, threshold=threshold)
+    left = outside_tagged(own, spans, learnt.index, types=learnt.types)
+    linked = link_spans(batch, spans, None, learnt, threshold=threshold)
+    return pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
+
+
 def outside_tagged(
     mentions: pl.DataFrame, spans: pl.DataFrame, index: NameIndex, *, types: Mapping[str, Sequence[str]]
 ) -> pl.DataFrame:
@@ -38,59 +59,69 @@ def outside_tagged(
     undecided = index.describe(senses, "semantic_types").filter(
         pl.col("semantic_types").fill_null([]).list.set_intersection(decided).list.len() == 0
     )
-    left = mentions.join(undecided, on=SPAN, how="semi")
-    ranked = pl.concat([spans.select(SPAN), left], how="diagonal")
-    return without_overlaps(ranked).drop_nulls("candidates")
+    # Tagged spans may nest or cross, so each counts as far as any that starts before the mention's end reaches.
+    reach = spans.sort("start_char").select(
+        "doc", begun="start_char", reach=pl.col("end_char").cum_max().over("doc")
+    )
+    return (
+        mentions.join(undecided, on=SPAN, how="semi")
+        .sort("end_char", maintain_order=True)
+        .join_asof(
+            reach,
+            left_on="end_char",
+            right_on="begun",
+            by="doc",
+            allow_exact_matches=False,
+            check_sortedness=False,
+        )
+        .filter(pl.col("reach").fill_null(0) <= pl.col("start_char"))
+        .select(mentions.columns)
+    )
 
 
 def link_spans(
-    batch: TextBatch, spans: pl.DataFrame, terminology: Terminology, learnt: Learnt, *, threshold: float
+    batch: TextBatch, spans: pl.DataFrame, _: object, learnt: "Learnt", *, threshold: float
 ) -> pl.DataFrame:
-    """Link each span within its label's types: by exact name, as in training, by n-grams, or to nothing.
+    """A row for each span and concept, within its label's types. A span with no concept keeps one row.
 
-    A short form that the document defines is linked as its long form.
+    Of the concepts that share a name, none is taken on a guess: they are left as `candidates` for context.
     """
-    index, types = terminology.index, learnt.types
-    spans = (
-        with_text(spans, batch.strings)
-        .join(batch.uses.drop("text"), on=SPAN, how="left")
-        .with_columns(string=pl.coalesce("long_form", "text"))
-    )
     allowed = pl.DataFrame(
-        {"label": list(types), "types": [list(names) for names in types.values()]},
+        {"label": list(learnt.types), "types": [list(names) for names in learnt.types.values()]},
         schema={"label": pl.String, "types": pl.List(pl.String)},
     )
-    queries = spans.select("string", "label").unique().join(allowed, on="label", how="left")
-    queries = queries.with_row_index("query")
-
-    exact = nearest_links(_within_types(index.lookup(queries["string"]), queries, index))
-    rest = queries.join(exact, on="query", how="anti")
-    trained = rest.with_columns(wording=wording(pl.col("string"))).join(learnt.names, on=["label", "wording"])
-    trained = _within_types(trained.select("query", "concept", score=_LEARNT_SCORE), queries, index)
-    rest = rest.join(trained, on="query", how="anti")
-    similar = terminology.ngrams.similar(rest["string"], at_least=threshold)
-    similar = similar.with_columns(query=rest["query"].gather(similar["query"]))
-    nearest = (
-        _within_types(similar, queries, index)
-        .sort("score", "concept", descending=[True, False])
-        .unique("query", keep="first")
+    spans = with_text(spans, batch.strings).join(allowed, on="label", how="left", maintain_order="left")
+    ranked = rank_spans(batch, spans.with_columns(pl.col("types").fill_null([])), learnt.linker)
+    concept, chosen = pl.col("concept"), pl.col("chosen")
+    shared = ranked.filter(
+        pl.col("shared") | chosen, pl.col("shared").any().over("query"), chosen.sum().over("query") == 1
     )
-    single = (
-        found.with_columns(candidates=pl.concat_list("concept"), method=pl.lit(method)).select(LINKS.names())
-        for method, found in (("learnt", trained), ("ngram", nearest))
+    links = (
+        ranked.filter(
+            chosen, pl.col("method").is_in(KNOWN) | pl.col("shared") | (pl.col("score") >= threshold)
+        )
+        .join(shared.group_by("query").agg(candidates=concept.sort()), on="query", how="left")
+        .with_columns(
+            candidates=pl.coalesce("candidates", pl.concat_list(concept)),
+            concept=pl.when(~pl.col("guess")).then(concept),
+        )
     )
-    links = pl.concat([exact, *single]).join(queries, on="query")
-    by_definition = pl.col("long_form").is_not_null() & pl.col("method").is_not_null()
     return (
         spans.rename({"score": "span_score"})
-        .join(links, on=["string", "label"], how="left")
-        .with_columns(method=pl.when(by_definition).then(pl.lit("definition")).otherwise("method"))
+        .with_row_index("query")
+        .join(links, on="query", how="left")
         .select(*SPAN, *LINK, "label", "span_score")
     )
 
 
-def _within_types(found: pl.DataFrame, queries: pl.DataFrame, index: NameIndex) -> pl.DataFrame:
-    types = pl.col("types")
-    fits = (types.list.len() == 0) | (types.list.set_intersection("semantic_types").list.len() > 0)
-    typed = index.describe(found, "semantic_types").with_columns(queries["types"].gather(found["query"]))
-    return typed.filter(fits).select(found.columns)
+def _with_wordings(
+    batch: TextBatch, mentions: pl.DataFrame, found: pl.DataFrame, learnt: "Learnt", *, threshold: float
+) -> pl.DataFrame:
+    """The longest of the mentions and the learnt wordings, with the linker's answer for the wordings."""
+    found = found.select(SPAN)
+    length = pl.col("end_char") - pl.col("start_char")
+    kept = without_overlaps(pl.concat([mentions.select(SPAN), found]).unique().sort(-length, *SPAN))
+    spans = found.join(kept, on=SPAN, how="semi").sort(SPAN)
+    spans = spans.with_columns(label=pl.lit(None, pl.String), score=pl.lit(None, pl.Float32))
+    linked = link_spans(batch, spans, None, learnt, threshold=threshold).drop_nulls("candidates")
+    return pl.concat([mentions.join(kept, on=SPAN, how="semi").join(linked, on=SPAN, how="anti"), linked])

@@ -1,8 +1,11 @@
 """From a string's candidate concepts to its link."""
 
+from typing import Protocol
+
 import polars as pl
 
 from medgloss.frames import schema
+from medgloss.terminology.index import NameIndex
 
 # `candidates` are the concepts that fit the string equally well. `concept` is the one to take when context
 # says nothing, or NULL. Both are row numbers in the index's concepts.
@@ -17,7 +20,34 @@ LINKS = schema(
 )
 LINK = LINKS.names()[1:]
 
+# What a linker gives: each query's candidates, best first, with the probability that each is right. The `chosen`
+# are its answer. `shared` marks concepts that have the same name, and `guess` one that nothing singles out.
+RANKED = schema(
+    {
+        "query": pl.UInt32,
+        "concept": pl.UInt32,
+        "score": pl.Float32,
+        "chosen": pl.Boolean,
+        "method": pl.String,
+        "shared": pl.Boolean,
+        "guess": pl.Boolean,
+    }
+)
+
+# The methods of strings that are a name or a learnt wording.
+KNOWN = ["name", "variant", "learnt"]
+
 _SCORE_BY_DISTANCE = [1.0, 1.0, 0.95, 0.8, 0.7]
+
+
+class Linker(Protocol):
+    def rank(self, queries: pl.DataFrame) -> pl.DataFrame:
+        """RANKED rows for each `string`, within its `types`. A `query` is a row number in `queries`."""
+
+
+def as_queries(strings: pl.Series) -> pl.DataFrame:
+    """Strings that may link to a concept of any type."""
+    return strings.to_frame("string").with_columns(types=pl.lit([], pl.List(pl.String)))
 
 
 def nearest_links(candidates: pl.DataFrame) -> pl.DataFrame:
@@ -43,3 +73,14 @@ def nearest_links(candidates: pl.DataFrame) -> pl.DataFrame:
         )
         .select(LINKS.names())
     )
+
+
+def within_types(found: pl.DataFrame, queries: pl.DataFrame, index: NameIndex) -> pl.DataFrame:
+    """The rows whose `concept` has one of the `types` of their `query`. No types stand for any."""
+    if not queries["types"].list.len().sum():
+        return found
+    types = pl.col("types")
+    fits = (types.list.len() == 0) | (types.list.set_intersection("semantic_types").list.len() > 0)
+    typed = index.describe(found.select("query", "concept"), "semantic_types")
+    typed = typed.join(queries.select("query", types.fill_null([])), on="query", maintain_order="left")
+    return found.filter(typed.select(fits).to_series())

@@ -1,138 +1,153 @@
-"""Linking by character n-grams, for spans that are no name of the terminology: TF-IDF and cosine.
+"""The n-gram index, which finds the names that are spelt like a string: TF-IDF and cosine.
 
-A string's rarest n-grams fetch a few likely names from posting lists that are mapped into memory. Only those
-names are compared with it in full, so the cost of a string hardly grows with the terminology.
+A string's rarest n-grams fetch a few likely names from posting lists that are mapped into memory, so the cost
+of a string hardly grows with the terminology.
 """
 
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from medgloss.linking.words import Bags, normalised, rows_of
+from medgloss.neural.ragged import Array, ranges
 from medgloss.progress import progress
 from medgloss.terminology.arrays import map_array, map_table, write_table
 from medgloss.terminology.build import indexed_names
 from medgloss.terminology.index import NameIndex
-from medgloss.text.spelling import letters_only
+from medgloss.text.language import language
 
-_BITS = 20
-_SLICE = 250_000
-_LONGEST = 80
-_POSTINGS_PER_STRING = 8_000
-_NAMES_PER_STRING = 20
-_MARKS = r"\d+|\b(?:[ivx]+|[a-z])\b|hyper|hypo|\bnon|\bun|\banti"
-# The share of a word's n-grams that shows it to be there, misspelt or inflected.
-_WORD_PRESENT = 0.6
+_SLICE = 200_000
+# A longer name is a formula or a sentence, and is linked only when it is written out exactly.
+LONGEST = 120
+_POSTINGS_PER_STRING = 6_000
 
 
 def build_ngrams(terminology: Path, index: NameIndex, out: Path) -> None:
-    names = (
-        indexed_names(terminology, pl.Series("concept_id", index.concepts["concept_id"]))
-        .lazy()
-        .filter(pl.col("name").str.len_chars() <= _LONGEST)
-        .select("concept", name=letters_only(pl.col("name")))
-        .unique(maintain_order=True)
-        .collect(engine="streaming")
-    )
+    names = _distinct_names(indexed_names(terminology, pl.Series("concept_id", index.concepts["concept_id"])))
     write_table(names, out / "names.arrow")
-    slices = list(names["name"].to_frame().iter_slices(_SLICE))
-    with progress("Indexing n-grams", total=2 * len(names), unit="names") as advance:
-        counts = np.zeros(1 << _BITS, dtype=np.int64)
-        for part in slices:
-            counts += np.bincount(_ngrams(part["name"]).indices, minlength=len(counts))
-            advance(len(part))
+    np.save(
+        out / "firsts.npy", np.searchsorted(names["concept"].to_numpy(), np.arange(len(index.concepts) + 1))
+    )
+    del names
+    stored = map_table(out / "names.arrow")["name"]
+    firsts = range(0, len(stored), _SLICE)
+    bits = min(max(len(stored).bit_length() + 4, 16), 22)
+
+    def grams(first: int) -> csr_array:
+        return Bags.of(pl.Series(stored[first : first + _SLICE], dtype=pl.String)).grams(bits)[0]
+
+    with progress("Indexing n-grams", total=2 * len(firsts), unit="slices") as advance:
+        counts = np.zeros(1 << bits, dtype=np.int64)
+        # The last slice is still at hand for the second pass, and most terminologies have no other.
+        for first in firsts:
+            last = grams(first)
+            counts += np.bincount(last.indices, minlength=len(counts))
+            advance(1)
         starts = np.append(0, np.cumsum(counts))
-        squares = np.square(1 + np.log((1 + len(names)) / (1 + counts))).astype(np.float32)
+        squares = np.square(rarity(counts, len(stored)))
         postings = np.lib.format.open_memmap(out / "postings.npy", "w+", np.uint32, (int(starts[-1]),))
         filled = starts[:-1].copy()
         norms = [squares[:0]]
-        for number, part in enumerate(slices):
-            ngrams = _ngrams(part["name"])
-            norms.append(np.sqrt(ngrams @ squares))
-            lists = ngrams.tocsc()
+        for first in firsts:
+            part = last if first == firsts[-1] else grams(first)
+            norms.append(np.sqrt(part @ squares))
+            lists = part.tocsc()
             added = np.diff(lists.indptr)
-            places = np.repeat(filled - lists.indptr[:-1], added) + np.arange(lists.nnz)
-            postings[places] = lists.indices + number * _SLICE
+            postings[ranges(filled, added)] = lists.indices + first
             filled += added
-            advance(len(part))
+            advance(1)
     postings.flush()
-    for name, array in (("starts", starts), ("squares", squares), ("norms", np.concatenate(norms))):
-        np.save(out / f"{name}.npy", array)
+    np.save(out / "starts.npy", starts)
+    np.save(out / "norms.npy", np.concatenate(norms))
+
+
+def rarity(counts: Array, n_names: int) -> Array:
+    """Inverse document frequency, scaled so that a word in no name has 1."""
+    scaled: Array = 1 - np.log1p(counts, dtype=np.float32) / np.float32(1 + np.log1p(n_names))
+    return scaled
+
+
+@dataclass(frozen=True)
+class Postings:
+    """The rows of the names that have each n-gram, and each name's length as a vector."""
+
+    starts: Array
+    rows: Array
+    norms: Array
+
+    def counts(self, grams: Array) -> Array:
+        counts: Array = self.starts[grams + 1] - self.starts[grams]
+        return counts
+
+    def nearest(self, queries: csr_array, n: int) -> tuple[Array, Array]:
+        """Pairs of a query and a name, `n` for each query. A query's values are its squared weights."""
+        counts, query = self.counts(queries.indices), rows_of(queries)
+        order = np.lexsort((counts / queries.data, query))
+        before = np.cumsum(counts[order]) - counts[order]
+        used = order[before - before[queries.indptr[query]] < _POSTINGS_PER_STRING]
+        grams, column = np.unique(queries.indices[used], return_inverse=True)
+        lengths = self.counts(grams)
+        rows = self.rows[ranges(self.starts[grams], lengths)].astype(np.int32)
+        lists = csr_array(
+            (1 / self.norms[rows], rows, np.append(0, np.cumsum(lengths)).astype(np.int32)),
+            shape=(len(grams), len(self.norms)),
+        )
+        places = query[used].astype(np.int32), column.astype(np.int32)
+        weights = csr_array((queries.data[used], places), shape=(queries.shape[0], len(grams)))
+        return best_in_rows(weights @ lists, n)
+
+
+def best_in_rows(scores: csr_array, n: int) -> tuple[Array, Array]:
+    """The row and column of each row's `n` highest positive scores. Ties go to the lower column."""
+    # A positive float's bits sort as it does. The last few are dropped, since the order of sums changes them.
+    keys = -(scores.data.view(np.int32).astype(np.int64) >> 6 << 32) | scores.indices
+    best = [
+        np.partition(keys[low:high], n)[:n] if high - low > n else keys[low:high]
+        for low, high in pairwise(scores.indptr.tolist())
+    ]
+    rows = np.repeat(np.arange(len(best)), [len(each) for each in best])
+    return rows, np.concatenate([keys[:0], *best]) & 0xFFFFFFFF
 
 
 class NgramIndex:
+    """A terminology's normalised names, by concept, with each concept's preferred name first."""
+
     def __init__(self, folder: Path) -> None:
-        self._names = map_table(folder / "names.arrow")
-        self._postings, self._starts, self._squares, self._norms = (
-            map_array(folder / f"{name}.npy") for name in ("postings", "starts", "squares", "norms")
+        self.names = map_table(folder / "names.arrow")
+        self.firsts = map_array(folder / "firsts.npy")
+        self.postings = Postings(
+            *(map_array(folder / f"{name}.npy") for name in ("starts", "postings", "norms"))
         )
+        self.bits = (len(self.postings.starts) - 1).bit_length() - 1
 
-    def similar(self, strings: pl.Series, *, at_least: float) -> pl.DataFrame:
-        """For each `query`, a row number in `strings`, the `concept` and cosine `score` of its nearest names.
+    def take(self, rows: Array) -> pl.DataFrame:
+        return pl.DataFrame(self.names.take(pa.array(rows, pa.int64())))
 
-        A name may say less than the string, but nothing else and nothing more. It is left out if it has
-        other numbers, "hypo" for "hyper", or a word that the string lacks, as "Familial" would be.
-        """
-        strings = strings.to_frame("string").select(letters_only(pl.col("string"))).to_series()
-        queries = _ngrams(strings)
-        likely = [self._likely(ngrams) for ngrams in np.split(queries.indices, queries.indptr[1:-1])]
-        query = np.repeat(np.arange(len(likely), dtype=np.uint32), [len(rows) for rows in likely])
-        rows = np.concatenate(likely)
-        found = pl.DataFrame(self._names.take(pa.array(rows)))
-        shared = _ngrams(found["name"]).multiply(queries[query]) @ self._squares
-        score = shared / (self._norms[rows] * np.sqrt(queries @ self._squares)[query])
-        marks, own_marks = (pl.col(name).str.extract_all(_MARKS).list.sort() for name in ("name", "string"))
-        words = (
-            found.with_columns(query=query, string=strings.gather(query), score=score.astype(np.float32))
-            .filter(pl.col("score") >= at_least)
-            .filter(marks == own_marks)
-            .with_columns(word=pl.col("name").str.split(" "))
-            .explode("word")
-            .filter(~pl.col("word").is_in(["of", "the", "and", "in"]))
-        )
-        ngrams = _ngrams(words["word"])
-        present = ngrams.multiply(queries[words["query"].to_numpy()]).sum(axis=1) / np.diff(ngrams.indptr)
-        # "toxicity" has most of the n-grams of "ototoxicity", but not its beginning.
-        beginning = " " + pl.col("word").str.extract(r"^([a-z]{0,4})")
-        begun = (" " + pl.col("string")).str.contains(beginning, literal=True)
-        # A lone word with another ending is another thing: "bradykinesia" and "bradykinin".
-        ending = pl.col("name").str.extract(r"^[a-z]+([a-z]{2})$").fill_null("")
-        ended = pl.col("string").str.contains(" ") | pl.col("string").str.ends_with(ending)
-        return (
-            words.with_columns(present=present)
-            .filter(((pl.col("present") >= _WORD_PRESENT) & begun & ended).all().over("query", "name"))
-            .group_by("query", "concept")
-            .agg(pl.col("score").max().round(4))
-        )
+    def language(self) -> str:
+        """That of most names."""
+        sample = self.take(np.arange(0, len(self.names), len(self.names) // 1000 + 1))
+        return str(sample.select(language(pl.col("name")).mode().min()).item())
 
-    def _likely(self, ngrams: NDArray[np.int32]) -> NDArray[np.uint32]:
-        start, end = self._starts[ngrams], self._starts[ngrams + 1]
-        rarest = np.argsort(end - start, kind="stable")
-        used = rarest[: np.searchsorted(np.cumsum((end - start)[rarest]), _POSTINGS_PER_STRING) + 1]
-        lists = [self._postings[start[at] : end[at]] for at in used]
-        rows, row_of = np.unique(np.concatenate([self._postings[:0], *lists]), return_inverse=True)
-        shared = np.bincount(row_of, np.repeat(self._squares[ngrams[used]], (end - start)[used]))
-        best = np.argpartition(-shared / self._norms[rows], min(_NAMES_PER_STRING, len(rows) - 1))
-        return np.asarray(rows[best[:_NAMES_PER_STRING]])
+    def sizes(self, concepts: Array) -> Array:
+        """How many differently worded names each concept has."""
+        sizes: Array = self.firsts[concepts + 1] - self.firsts[concepts]
+        return sizes
 
 
-def _ngrams(strings: pl.Series) -> csr_array:
-    """Which hashed n-grams each string has: runs of three letters, or of two where they are Chinese."""
-    padded = " " + strings + " "
-    lengths = padded.str.len_chars().cast(pl.Int64).to_numpy()
-    codes = np.frombuffer(padded.str.join().item().encode("utf-32-le"), dtype=np.uint32)
-    counts = lengths - 2
-    at = np.arange(counts.sum()) + 2 * np.repeat(np.arange(len(strings)), counts)
-    last = np.where(codes[at + 1] >= 0x3000, np.uint32(0), codes[at + 2])
-    mix = np.uint32(0x9E3779B1)
-    columns = ((codes[at] * mix + codes[at + 1]) * mix + last) * mix >> (32 - _BITS)
-    ngrams = csr_array(
-        (np.ones(len(at), dtype=np.float32), columns.astype(np.int32), np.append(0, np.cumsum(counts))),
-        shape=(len(strings), 1 << _BITS),
-    )
-    ngrams.sum_duplicates()
-    ngrams.data[:] = 1
-    return ngrams
+def _distinct_names(names: pl.DataFrame) -> pl.DataFrame:
+    """One of each concept's names that have the same words."""
+    kept = [
+        pl.DataFrame(schema={"concept": pl.UInt32, "name": pl.String, "origin": pl.UInt8, "bag": pl.UInt64})
+    ]
+    for part in names.iter_slices(_SLICE):
+        part = part.filter(pl.col("name").str.len_chars() <= LONGEST)
+        part = part.with_columns(normalised(part["name"])).filter(pl.col("name") != "")
+        kept.append(part.with_columns(bag=pl.col("name").str.split(" ").list.sort().list.join(" ").hash()))
+    del names
+    both = pl.concat(kept).sort("concept", "origin", maintain_order=True)
+    return both.filter(pl.struct("concept", "bag").is_first_distinct()).select("concept", "name")

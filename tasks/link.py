@@ -1,0 +1,119 @@
+"""Indexing for linkers, training them and scoring them."""
+
+from collections.abc import Collection
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from medgloss.errors import MedglossError
+from medgloss.evaluation.examples import Labelled
+from medgloss.evaluation.linking import link_gold_spans, score_links
+from medgloss.frames import LABELLED_TEXTS, LABELS
+from medgloss.linking.examples import fitting_terminology, resolved
+from medgloss.linking.options import LinkerOptions
+from medgloss.storage import tables
+from medgloss.storage.datasets import read_split, read_training
+from medgloss.storage.linkers import LINK_INDEX_KEY, SEEN, open_linker
+from medgloss.storage.manifest import Dataset, Model, Output, Release
+from medgloss.storage.terminologies import open_terminology
+from medgloss.storage.workspace import Workspace
+from medgloss.tasks.declare import task
+from medgloss.terminology.terminology import Terminology
+
+
+@task
+def index_for_linking(root: Path, release: Release, model: Model | None) -> Output:
+    """The vectors of a release's names under a model, or with no model its n-gram index."""
+    from medgloss.linking.model import CascadeModel
+    from medgloss.linking.ngrams import build_ngrams
+    from medgloss.linking.vectors import build_vectors
+
+    workspace = Workspace(root)
+    terminology = open_terminology(workspace, release)
+    folder = workspace.new_folder("vectors" if model else "ngrams")
+    if model:
+        build_vectors(terminology.ngrams, CascadeModel.load(workspace.data / model.folder).embeddings, folder)
+    else:
+        build_ngrams(terminology.tables, terminology.index, folder)
+    return Output(folder=folder.name, key=LINK_INDEX_KEY)
+
+
+@task
+def fit_linker(root: Path, dataset: str | None, options: LinkerOptions) -> tuple[Model, dict[str, Any]]:
+    """With no dataset, the largest terminology teaches."""
+    from medgloss.linking.methods import train_linker
+
+    workspace = Workspace(root)
+    manifest = workspace.manifest()
+    if dataset:
+        train, dev = read_training(workspace, manifest.datasets[dataset])
+        terminology, language = _terminology_of(train, workspace), train.language()
+    else:
+        train = dev = Labelled.of(LABELLED_TEXTS.to_frame(), LABELS.to_frame())
+        largest = max(manifest.terminologies.values(), key=lambda release: release.n_names)
+        terminology = open_terminology(workspace, largest)
+        language = terminology.ngrams.language()
+    folder = workspace.new_folder("linker")
+    given = replace(
+        options,
+        device=workspace.settings.device_or(options.device),
+        lexicon=options.lexicon and str(root / options.lexicon),
+    )
+    with workspace.scratch() as scratch:
+        linker, report = train_linker(train, dev, terminology, given, folder, scratch)
+    seen = resolved(train.labels.with_columns(wording="text"), terminology).explode("concept_ids")
+    seen = seen.select(concept_id=pl.col("concept_ids").drop_nulls().unique().sort())
+    tables.write(seen, folder, SEEN)
+    scores = (
+        score_links(link_gold_spans(dev, linker, terminology), seen["concept_id"].to_list())
+        if dataset
+        else {}
+    )
+    model = Model(
+        step="linker",
+        language=language,
+        method=options.method,
+        dataset=dataset,
+        folder=folder.name,
+        options=asdict(options)
+        if options.uses_transformer
+        else {"method": options.method, "seed": options.seed},
+        dev_set=dev.digest() if dataset else None,
+        dev_score=scores.get("accuracy"),
+        uses_transformer=options.uses_transformer,
+    )
+    return model, {"method": options.method, "terminology": terminology.name, **report, **scores}
+
+
+@task
+def score_linker(
+    root: Path, dataset: Dataset, split: str, models: dict[str, Model]
+) -> tuple[list[Model], dict[str, Any]]:
+    """Score the model of the split's language, or with none the cascade that needs no training."""
+    workspace = Workspace(root)
+    labelled = read_split(workspace, dataset, split)
+    terminology, model = _terminology_of(labelled, workspace), models.get(labelled.language())
+    linker = open_linker(workspace, workspace.manifest().terminologies[terminology.name], model)
+    seen: Collection[str] = ()
+    if model:
+        ids = tables.scan(workspace.table(model.folder, SEEN)).collect()["concept_id"]
+        seen = terminology.resolve(ids)["concept_id"].to_list()
+    scores = score_links(link_gold_spans(labelled, linker, terminology), seen)
+    return [model] if model else [], {
+        "method": model.method if model else "cascade",
+        "terminology": terminology.name,
+        **scores,
+    }
+
+
+def _terminology_of(labelled: Labelled, workspace: Workspace) -> Terminology:
+    loaded = [open_terminology(workspace, release) for release in workspace.manifest().terminologies.values()]
+    terminology = fitting_terminology(labelled.labels.with_columns(wording="text"), loaded)
+    if terminology is None:
+        raise MedglossError(
+            "No loaded terminology has any of this dataset's concepts. A linker needs spans or terms with "
+            "concept ids or names, and their terminology: load it with `medgloss ingest terminology PATH`."
+        )
+    return terminology
