@@ -1,4 +1,4 @@
-"""A million documents in one table, of which a thousand change: the second run's share of the first's time."""
+"""A million documents in one table, of which a thousand change: its share of a full run's time."""
 
 import json
 import shutil

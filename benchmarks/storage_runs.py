@@ -15,7 +15,14 @@ from medgloss.readers.documents.options import DocumentOptions
 
 TERMS = {"D1": "gout", "D2": "asthma", "D3": "heart failure", "C1": "aspirin", "C2": "insulin"}
 _WORDS = [*TERMS.values(), *"no with and the patient has mild fever takes denies today".split()]
-_VIEWS = {"documents": "*", "mentions": "* EXCLUDE (run_id)", "abbreviations": "*", "sense_candidates": "*"}
+# A tagger's score can differ by rounding with the batch that a text is in.
+_VIEWS = {
+    "documents": "corpus, doc_id, text, patient_id",
+    "mentions": "* EXCLUDE (run_id, span_score)",
+    "abbreviations": "*",
+    "sense_candidates": "*",
+    "tokens": "*",
+}
 
 
 @contextmanager
@@ -61,9 +68,10 @@ def write_terms(path: Path, terms: dict[str, str] = TERMS) -> Path:
     return path
 
 
-def new_workspace(root: Path, **settings: object) -> Path:
-    root.mkdir(parents=True)
-    (root / "medgloss.toml").write_text("".join(f"{name} = {value}\n" for name, value in settings.items()))
+def configure(root: Path, **settings: object) -> Path:
+    root.mkdir(parents=True, exist_ok=True)
+    lines = (f"{name} = {json.dumps(value)}\n" for name, value in settings.items())
+    (root / "medgloss.toml").write_text("".join(lines))
     return root
 
 
@@ -72,15 +80,23 @@ def run(root: Path, notes: Path, terms: Path | None = None, **options):
     return annotate.run(root, [notes], terms and [terms], "notes", options=DocumentOptions(**options))
 
 
-def rows(root: Path, query: str) -> list[tuple]:
-    """Query the published file as stock DuckDB does."""
+@contextmanager
+def opened(root: Path) -> Iterator[duckdb.DuckDBPyConnection]:
+    """The published file, as stock DuckDB sees it."""
     with duckdb.connect() as database:
         database.execute(f"ATTACH '{root / 'medgloss.duckdb'}' AS views (READ_ONLY); USE views")
+        yield database
+
+
+def rows(root: Path, query: str) -> list[tuple]:
+    with opened(root) as database:
         return database.sql(query).fetchall()
 
 
 def contents(root: Path) -> dict[str, list[tuple]]:
     """All that a workspace says of its documents, but for the numbers of runs."""
-    return {
-        view: rows(root, f"SELECT {columns} FROM {view} ORDER BY ALL") for view, columns in _VIEWS.items()
-    }
+    with opened(root) as database:
+        return {
+            view: database.sql(f"SELECT {columns} FROM {view} ORDER BY ALL").fetchall()
+            for view, columns in _VIEWS.items()
+        }

@@ -25,11 +25,14 @@ def find_copies(texts: pl.DataFrame, documents: pl.DataFrame) -> pl.DataFrame:
     own, theirs = (pl.col(name).str.strip_chars().str.split(" ") for name in ("words", "words_right"))
     alike = 2 * own.list.set_intersection(theirs).list.len() > own.list.unique().list.len()
     long = documents.filter(own.list.len() >= _PASSAGE_WORDS)
-    held = pl.col("words").str.extract_many(long["words"].unique().to_list(), overlapping=True)
+    held = pl.col("words").str.extract_many(long["words"].unique().implode(), overlapping=True)
     found = [
         texts.join(documents, on="words"),
         texts.join(documents, left_on="source_id", right_on="source"),
-        *(texts.join(documents, left_on=id_, right_on="doc_id").filter(alike) for id_ in ("doc_id", "source_id")),
+        *(
+            texts.join(documents, left_on=id_, right_on="doc_id").filter(alike)
+            for id_ in ("doc_id", "source_id")
+        ),
         texts.with_columns(held).explode("words").join(long, on="words"),
         _passages(texts, long),
     ]

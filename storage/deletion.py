@@ -55,7 +55,7 @@ def delete(writer: Writer, selection: Selection) -> Deleted:
     found = _current(workspace, manifest, _requests(selection, Purged()), selection)
     if found.is_empty():
         raise MedglossError(
-            "No current document has any of these ids. Ids are matched exactly, as the view `documents` shows "
+            "No current document has any of these ids. Ids are matched exactly, as `documents` shows "
             "them. For a document that is deleted already, --purge still removes what is left."
         )
     keys = found.unique("doc_key")

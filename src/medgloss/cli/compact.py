@@ -20,6 +20,6 @@ def compact(
     with writing(workspace, "compact") as writer:
         done = compaction.compact(writer, thorough=thorough)
     print(
-        f"Documents and their results were in {counted(done.n_before, 'folder')}, and are in {done.n_after:,}. "
+        f"Folders of documents and results: {done.n_before:,} before, {done.n_after:,} now. "
         f"Dropped {counted(done.n_dropped, 'superseded row')}."
     )

@@ -1,0 +1,29 @@
+import pytest
+
+from benchmarks.storage_runs import configure, run, without_engine, write_notes, write_terms
+from medgloss import sql
+
+
+@pytest.fixture(autouse=True)
+def plain_runs(monkeypatch):
+    """Most of a tiny run's time would go on Prefect, and on the views that these tests never read."""
+    monkeypatch.setattr(sql, "SCRIPTS", ("views.sql", "history.sql"))
+    with without_engine():
+        yield
+
+
+@pytest.fixture
+def ingest(tmp_path):
+    """Run on some notes, each an id with its text, or with its text and patient. Gives the ingest's outcome."""
+    root = configure(tmp_path / "workspace")
+
+    def run_on(notes, terms=None, **options):
+        fields = ((id_, *([each, None] if isinstance(each, str) else each)) for id_, each in notes.items())
+        records = [dict(zip(("id", "text", "patient_id"), each, strict=True)) for each in fields]
+        path = tmp_path / "terms.csv"
+        if terms or not path.exists():
+            write_terms(path, *filter(None, [terms]))
+        return run(root, write_notes(tmp_path / "notes.jsonl", records), path, **options)[0][-1]
+
+    run_on.root = root
+    return run_on
