@@ -5,12 +5,12 @@ from pathlib import Path
 from prefect.futures import PrefectFuture
 
 from medgloss.flows.ingest import build_indexes, ensure_terminology, load_corpus, load_terminology
+from medgloss.flows.link import build_link_indexes
 from medgloss.flows.shards import over_shards
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.storage.compaction import compact
 from medgloss.storage.manifest import Shard
-from medgloss.storage.models import models_for_corpus
 from medgloss.storage.outcomes import Ingested, Processed
 from medgloss.storage.plan import Recipe, chosen_corpora, stale_shards
 from medgloss.storage.sources import Profile
@@ -61,9 +61,9 @@ def annotate_corpora(
     writer: Writer, corpora: list[str], profile: Profile, *, force: bool, scheduler: str | None
 ) -> Processed:
     manifest, settings = writer.manifest, writer.workspace.settings
-    tagged = any(models_for_corpus(manifest, settings, "tagger", corpus) for corpus in corpora)
-    build_indexes(writer, ngrams=tagged and profile == "standard")
     recipes = {corpus: Recipe.for_corpus(manifest, settings, profile, corpus) for corpus in corpora}
+    for recipe in recipes.values():
+        build_indexes_for(writer, recipe)
     stale = [
         shard
         for corpus, recipe in recipes.items()
@@ -79,7 +79,15 @@ def annotate_corpora(
             writer.root, shard, manifest.superseded, recipe, writer.run.run_id, force
         )
 
-    transformer = any(recipe.taggers or recipe.senses_use_transformer for recipe in recipes.values())
+    transformer = any(recipe.uses_transformer for recipe in recipes.values())
     return over_shards(
         writer, corpora, stale, submit, "Annotating", scheduler=scheduler, transformer=transformer
     )
+
+
+def build_indexes_for(writer: Writer, recipe: Recipe) -> None:
+    """The recipe shares its releases with the manifest, and so gains their indexes."""
+    if recipe.links_loosely:
+        build_link_indexes(writer, recipe.linkers.values())
+    else:
+        build_indexes(writer)

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from medgloss.errors import MedglossError
+from medgloss.flows.annotate import build_indexes_for
 from medgloss.flows.ingest import build_indexes, ensure_terminology
+from medgloss.flows.link import build_link_indexes
 from medgloss.storage.manifest import Model, Step
 from medgloss.storage.models import models_for_dataset, record_metrics
 from medgloss.storage.plan import Recipe, chosen_dataset
@@ -13,6 +15,7 @@ from medgloss.storage.sources import Profile
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
 from medgloss.tasks.evaluate import score_pipeline, score_sense_model, score_tagger
+from medgloss.tasks.link import score_linker
 
 
 @flow
@@ -48,22 +51,37 @@ def evaluate_senses(
 
 
 @flow
+def evaluate_linker(
+    workspace: Path, dataset: str, split: str = "test", model: str | None = None
+) -> dict[str, Any]:
+    """With no linker trained, this scores the cascade that needs no training."""
+    with writing(workspace, "evaluate linker") as writer:
+        labelled = chosen_dataset(writer.manifest, dataset, split)
+        models = models_for_dataset(writer.manifest, "linker", dataset, model)
+        ensure_terminology(writer)
+        build_link_indexes(writer, models.values())
+        return _recorded(
+            writer, "linker", dataset, split, *score_linker(writer.root, labelled, split, models)
+        )
+
+
+@flow
 def evaluate_pipeline(
     workspace: Path, dataset: str, split: str = "test", profile: Profile = "standard"
 ) -> dict[str, Any]:
     with writing(workspace, "evaluate pipeline") as writer:
         manifest = writer.manifest
         labelled = chosen_dataset(manifest, dataset, split)
-        taggers, senses = (
-            models_for_dataset(manifest, "tagger", dataset),
-            models_for_dataset(manifest, "senses", dataset),
-        )
         ensure_terminology(writer)
-        build_indexes(writer, ngrams=bool(taggers) and profile == "standard")
-        recipe = Recipe.of(manifest, writer.workspace.settings, profile, taggers, senses)
+        recipe = Recipe.of(
+            manifest,
+            writer.workspace.settings,
+            profile,
+            lambda step: models_for_dataset(manifest, step, dataset),
+        )
+        build_indexes_for(writer, recipe)
         scores = score_pipeline(writer.root, labelled, split, recipe)
-        models = [*recipe.taggers.values(), *recipe.senses.values()]
-        return _recorded(writer, "pipeline", dataset, split, models, scores)
+        return _recorded(writer, "pipeline", dataset, split, recipe.models, scores)
 
 
 def _models(writer: Writer, step: Step, dataset: str, model_id: str | None) -> dict[str, Model]:

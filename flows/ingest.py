@@ -120,13 +120,10 @@ def ensure_terminology(writer: Writer) -> list[Ingested]:
     return [load_terminology(writer, [default_terminology()], DEFAULT_TERMINOLOGY_OPTIONS, is_default=True)]
 
 
-def build_indexes(writer: Writer, *, ngrams: bool = False, force: bool = False) -> None:
-    """Only a tagger's spans are linked by n-grams, so that index waits until one is used."""
+def build_indexes(writer: Writer, *, force: bool = False) -> None:
     for release in writer.manifest.terminologies.values():
         if force or lacks_index(release, "index"):
             release.outputs = {"index": index.index_names(writer.root, release)}
-        if ngrams and lacks_index(release, "ngrams"):
-            release.outputs["ngrams"] = index.index_ngrams(writer.root, release)
     writer.commit()
 
 

@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
-from medgloss.flows.ingest import build_indexes
+from medgloss.flows.ingest import build_indexes, ensure_terminology
+from medgloss.flows.link import build_link_indexes
 from medgloss.flows.preprocess import preprocess_corpora
+from medgloss.linking.options import LinkerOptions
 from medgloss.senses.options import SenseOptions
 from medgloss.storage.jobs import Job
 from medgloss.storage.manifest import Epoch
@@ -13,6 +15,7 @@ from medgloss.storage.plan import chosen_corpora, chosen_dataset, key_of
 from medgloss.storage.writer import Writer, writing
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tasks.declare import flow
+from medgloss.tasks.link import fit_linker
 from medgloss.tasks.train import fit_senses, fit_tagger, fit_word2vec
 from medgloss.word2vec.options import Word2VecOptions
 
@@ -38,6 +41,15 @@ def train_senses(workspace: Path, dataset: str, options: SenseOptions = SenseOpt
         return train(writer, Job("senses", dataset, options))
 
 
+@flow
+def train_linker(
+    workspace: Path, dataset: str | None = None, options: LinkerOptions = LinkerOptions()
+) -> Trained:
+    """With no dataset, the terminology's synonyms alone teach."""
+    with writing(workspace, "train linker") as writer:
+        return train(writer, Job("linker", dataset, options))
+
+
 def train(writer: Writer, job: Job, *, may_activate: bool = True) -> Trained:
     manifest, root, dataset = writer.manifest, writer.root, job.dataset or ""
     if job.dataset is not None:
@@ -51,6 +63,10 @@ def train(writer: Writer, job: Job, *, may_activate: bool = True) -> Trained:
         case "senses":
             build_indexes(writer)
             model, report = fit_senses(root, dataset, job.options)
+        case "linker":
+            ensure_terminology(writer)
+            build_link_indexes(writer)
+            model, report = fit_linker(root, job.dataset, job.options)
     model.trained_from = key_of(job.inputs(manifest, writer.workspace.settings))
     model.curve = [Epoch(**each) for each in report.get("curve", [])]
     verdict = add_model(manifest, model, may_activate=may_activate)
@@ -59,4 +75,7 @@ def train(writer: Writer, job: Job, *, may_activate: bool = True) -> Trained:
             manifest, report, step=model.step, model_id=model.model_id, dataset=model.dataset, split="dev"
         )
     writer.commit()
+    if model.active and job.step in ("tagger", "linker"):
+        # With these in place, `link` and the Python API can use the model at once.
+        build_link_indexes(writer, [model] if job.step == "linker" else [])
     return Trained(model.model_id, verdict, report)

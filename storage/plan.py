@@ -1,6 +1,6 @@
 """What is stale, from the manifest and the settings alone."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from pydantic import BaseModel
 
@@ -8,7 +8,7 @@ from medgloss.annotation.options import MENTIONS_VERSION, RULES_VERSION, Annotat
 from medgloss.assertion.options import AssertionOptions
 from medgloss.errors import MedglossError
 from medgloss.preprocess.options import PreprocessOptions
-from medgloss.storage.manifest import Dataset, Input, Manifest, Model, Release, Shard, digest
+from medgloss.storage.manifest import Dataset, Input, Manifest, Model, Release, Shard, Step, digest
 from medgloss.storage.models import models_for_corpus
 from medgloss.storage.settings import Settings
 from medgloss.storage.sources import Profile
@@ -23,6 +23,7 @@ class Recipe(BaseModel):
     taggers: dict[str, Model]
     senses: dict[str, Model]
     senses_use_transformer: bool
+    linkers: dict[str, Model]
     options: AnnotationOptions
     assertion: AssertionOptions
     corrections: list[tuple[str, str | None]]
@@ -35,15 +36,20 @@ class Recipe(BaseModel):
         manifest: Manifest,
         settings: Settings,
         profile: Profile,
-        taggers: dict[str, Model],
-        senses: dict[str, Model],
+        models_for: Callable[[Step], dict[str, Model]],
     ) -> "Recipe":
-        taggers = taggers if profile == "standard" else {}
+        is_fast = profile == "fast"
+        taggers, senses = {} if is_fast else models_for("tagger"), models_for("senses")
         return cls(
             terminologies=[release for _, release in sorted(manifest.terminologies.items())],
             taggers=taggers,
             senses=senses,
-            senses_use_transformer=profile == "standard" and any(m.uses_transformer for m in senses.values()),
+            senses_use_transformer=not is_fast and any(model.uses_transformer for model in senses.values()),
+            linkers={
+                key: each
+                for key, each in models_for("linker").items()
+                if not (is_fast and each.uses_transformer)
+            },
             options=settings.annotate,
             assertion=settings.assertion,
             corrections=settings.corrections,
@@ -53,10 +59,25 @@ class Recipe(BaseModel):
 
     @classmethod
     def for_corpus(cls, manifest: Manifest, settings: Settings, profile: Profile, corpus: str) -> "Recipe":
-        taggers = models_for_corpus(manifest, settings, "tagger", corpus)
         return cls.of(
-            manifest, settings, profile, taggers, models_for_corpus(manifest, settings, "senses", corpus)
+            manifest, settings, profile, lambda step: models_for_corpus(manifest, settings, step, corpus)
         )
+
+    @property
+    def models(self) -> list[Model]:
+        used = (*self.taggers.values(), *self.senses.values(), *self.linkers.values())
+        return list({model.model_id: model for model in used}.values())
+
+    @property
+    def uses_transformer(self) -> bool:
+        return self.senses_use_transformer or any(
+            model.uses_transformer for model in (*self.taggers.values(), *self.linkers.values())
+        )
+
+    @property
+    def links_loosely(self) -> bool:
+        """Whether more than the terminologies' exact names is looked up, which takes more indexes."""
+        return bool(self.taggers or self.linkers)
 
     @property
     def spans_key(self) -> str | None:
@@ -71,6 +92,7 @@ class Recipe(BaseModel):
             "a terminology": [(release.name, release.digest) for release in self.terminologies],
             "the tagger": self.spans_key,
             "the sense model": (_folders(self.senses), self.senses_use_transformer),
+            "the linker": _folders(self.linkers),
             "a correction": self.corrections,
             "a setting": (self.options, self.assertion, self.label_types),
         }
@@ -80,11 +102,10 @@ class Recipe(BaseModel):
         return key_of(self.inputs)
 
     def traced(self, corpus: str) -> list[Input]:
-        models = {model.model_id: model for model in (*self.taggers.values(), *self.senses.values())}
         return [
             Input(corpus=corpus, kind="terminology", name=each.name, version=each.version, digest=each.digest)
             for each in self.terminologies
-        ] + [Input(corpus=corpus, kind=model.step, name=name) for name, model in models.items()]
+        ] + [Input(corpus=corpus, kind=model.step, name=model.model_id) for model in self.models]
 
 
 def key_of(inputs: Mapping[str, object]) -> str:

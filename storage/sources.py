@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from medgloss.errors import MedglossError
 from medgloss.fetch.options import KINDS, FetchOptions
+from medgloss.linking.options import LinkerOptions
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.labels.options import LabelOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
@@ -133,12 +134,18 @@ class SenseTraining(_WithOptions):
     options: SenseOptions
 
 
+class LinkerTraining(_WithOptions):
+    dataset: str | None = None
+    options: LinkerOptions
+
+
 class Trainings(Section):
     """What `nightly --retrain` trains, in this order."""
 
     word2vec: Annotated[list[Word2VecTraining], _OneOrMore] = []
     tagger: Annotated[list[TaggerTraining], _OneOrMore] = []
     senses: Annotated[list[SenseTraining], _OneOrMore] = []
+    linker: Annotated[list[LinkerTraining], _OneOrMore] = []
 
 
 class NightlySettings(Section):

@@ -10,8 +10,7 @@ from medgloss.annotation.annotator import Annotations, Annotator
 from medgloss.annotation.corrections import read_corrections
 from medgloss.annotation.corrector import Corrector
 from medgloss.annotation.tagged import tag_spans
-from medgloss.linking.learnt import Learnt
-from medgloss.storage import tables
+from medgloss.storage.linkers import open_learnt
 from medgloss.storage.manifest import Model
 from medgloss.storage.plan import Recipe
 from medgloss.storage.terminologies import open_terminology
@@ -22,9 +21,6 @@ from medgloss.text.batch import TextBatch
 if TYPE_CHECKING:
     from medgloss.senses.model import SenseModel
     from medgloss.tagging.tagger import Tagger
-
-# In a tagger's folder: the gold links of its training split, which serve for any terminology.
-GOLD_LINKS = "gold_links"
 
 _lock = threading.RLock()
 
@@ -78,15 +74,12 @@ def _senses(folder: Path, transformer: bool, device: str, threads: int) -> "Sens
 def _annotator(root: Path, written_recipe: str) -> Annotator:
     workspace, recipe = Workspace(root), Recipe.model_validate_json(written_recipe)
     terminologies = [open_terminology(workspace, release) for release in recipe.terminologies]
-    gold = {
-        language: tables.scan(workspace.table(model.folder, GOLD_LINKS)).collect()
-        for language, model in recipe.taggers.items()
-    }
+    threads = model_threads(workspace.settings)
     learnt = {
-        each.name: {
-            language: Learnt.of(links, each, given=recipe.label_types) for language, links in gold.items()
-        }
-        for each in terminologies
+        release.name: open_learnt(
+            workspace, release, recipe.taggers, recipe.linkers, recipe.label_types, threads=threads
+        )
+        for release in recipe.terminologies
     }
     senses = {
         language: load_senses(workspace, model, transformer=recipe.senses_use_transformer)

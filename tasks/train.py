@@ -8,13 +8,13 @@ from medgloss.senses.options import SenseOptions
 from medgloss.storage import tables
 from medgloss.storage.datasets import read_training
 from medgloss.storage.jobs import word_vectors
+from medgloss.storage.linkers import GOLD_LINKS
 from medgloss.storage.manifest import Model
 from medgloss.storage.shards import scan_output
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tasks.declare import task
-from medgloss.tasks.loading import GOLD_LINKS
 from medgloss.word2vec.options import Word2VecOptions
 
 Training = tuple[Model, dict[str, Any]]

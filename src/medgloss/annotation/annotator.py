@@ -16,11 +16,10 @@ from medgloss.annotation.ambiguity import (
 from medgloss.annotation.corrector import Corrector
 from medgloss.annotation.dictionary import dictionary_mentions
 from medgloss.annotation.options import AnnotationOptions
-from medgloss.annotation.tagged import link_spans, outside_tagged
+from medgloss.annotation.tagged import link_mentions
 from medgloss.assertion.flags import with_assertions
 from medgloss.assertion.options import FLAGS, AssertionOptions
 from medgloss.frames import ABBREVIATIONS, CANDIDATES, MENTIONS
-from medgloss.linking.learnt import Learnt
 from medgloss.terminology.terminology import Terminology
 from medgloss.terminology.terms import Terms, find_terms
 from medgloss.text.batch import TextBatch
@@ -28,6 +27,7 @@ from medgloss.text.spans import SPAN
 from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
+    from medgloss.linking.learnt import Learnt
     from medgloss.senses.model import SenseModel
 
 # What the patient had in the past, they did have.
@@ -45,13 +45,13 @@ class Annotations:
 class Annotator:
     """Links text to each terminology on its own, so that loading one more takes no mention away.
 
-    `learnt` is by terminology and then by each tagger's language, and `senses` by language. One annotator can
+    `learnt` is by terminology and then by each model's language, and `senses` by language. One annotator can
     serve many threads.
     """
 
     terminologies: Sequence[Terminology]
     options: AnnotationOptions = field(default_factory=AnnotationOptions)
-    learnt: Mapping[str, Mapping[str, Learnt]] = field(default_factory=dict)
+    learnt: Mapping[str, Mapping[str, "Learnt"]] = field(default_factory=dict)
     senses: Mapping[str, "SenseModel"] = field(default_factory=dict)
     assertion: AssertionOptions = field(default_factory=AssertionOptions)
     corrector: Corrector | None = None
@@ -91,12 +91,16 @@ class Annotator:
             batch, terms, index, ignored=self.options.ignored_names, labelled=labelled
         )
         mentions = mentions.with_columns(label=pl.lit(None, pl.String), span_score=pl.lit(None, pl.Float32))
-        if tagged is not None:
-            for language, learnt in self.learnt[terminology.name].items():
-                spans = batch.in_language(tagged, language)
-                left = outside_tagged(batch.in_language(mentions, language), spans, index, types=learnt.types)
-                linked = link_spans(batch, spans, terminology, learnt, threshold=self.options.ngram_threshold)
-                mentions = pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
+        for language, learnt in self.learnt.get(terminology.name, {}).items():
+            mentions = link_mentions(
+                batch,
+                mentions,
+                tagged,
+                learnt,
+                language,
+                threshold=self.options.ngram_threshold,
+                ignored=self.options.ignored_names,
+            )
 
         for language, model in self.senses.items():
             own, others = (batch.in_language(mentions, language, invert=invert) for invert in (False, True))

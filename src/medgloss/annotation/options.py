@@ -19,8 +19,8 @@ _CLASS_WORDS = (
 class AnnotationOptions:
     # Names that the dictionary passes over. Alone, the defaults name a whole class and nothing in it.
     ignored_names: tuple[str, ...] = tuple(_CLASS_WORDS.split())
-    # Below 0.75, most n-gram links on the training and development sets of BC5CDR are wrong.
-    ngram_threshold: float = 0.75
+    # The least probability of a link that is no exact or learnt name. 0.4 gives the best F1.
+    ngram_threshold: float = 0.4
 
     def __post_init__(self) -> None:
         if not 0 < self.ngram_threshold <= 1:

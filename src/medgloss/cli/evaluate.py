@@ -37,6 +37,21 @@ def tagger(
 
 
 @app.command()
+def linker(
+    dataset: DatasetFlag,
+    split: Split = "test",
+    model: ModelFlag = None,
+    as_json: JsonFlag = False,
+    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
+) -> None:
+    """How often the gold spans get exactly their concepts. It also works with no linker trained."""
+    chosen_dataset(Workspace(workspace).manifest(), dataset, split)
+    from medgloss.flows.evaluate import evaluate_linker
+
+    _show(evaluate_linker(workspace, dataset, split, model), as_json=as_json)
+
+
+@app.command()
 def pipeline(
     dataset: DatasetFlag,
     split: Split = "test",
@@ -76,9 +91,11 @@ def _show(scores: dict[str, Any], *, as_json: bool) -> None:
         print(json.dumps(scores))
         return
     show_values(scores)
-    parts = scores.get("by_label") or {
-        name: scores[name] for name in ("with_no_concept", "spans") if name in scores
-    }
+    parts = (
+        scores.get("by_label")
+        or scores.get("by_method")
+        or {name: scores[name] for name in ("with_no_concept", "spans") if name in scores}
+    )
     if parts:
         print()
         show_records([{"": name, **values} for name, values in parts.items()])

@@ -8,6 +8,8 @@ import typer
 
 from medgloss.cli.parameters import DEFAULT_WORKSPACE, DatasetFlag, OneCorpus, WorkspaceFlag, with_options
 from medgloss.cli.summaries import show_ingested, show_values
+from medgloss.linking.options import HELP as LINKER_HELP
+from medgloss.linking.options import LinkerOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.senses.options import METHODS, SenseOptions, SubstituteOptions
 from medgloss.storage.outcomes import Trained
@@ -17,7 +19,7 @@ from medgloss.storage.workspace import Workspace
 from medgloss.tagging.options import FUSIONS, TaggerOptions
 from medgloss.word2vec.options import Word2VecOptions
 
-app = typer.Typer(no_args_is_help=True, help="Train word vectors, a tagger or a sense model.")
+app = typer.Typer(no_args_is_help=True, help="Train word vectors, a tagger, a sense model or a linker.")
 
 _SEED = "The seed of every random choice."
 _NEURAL = {
@@ -105,6 +107,24 @@ def senses(dataset: DatasetFlag, options: SenseOptions, workspace: WorkspaceFlag
     from medgloss.flows.train import train_senses
 
     _show(train_senses(workspace, dataset, options))
+
+
+@app.command()
+@with_options(LinkerOptions, **LINKER_HELP)
+def linker(
+    options: LinkerOptions,
+    dataset: Annotated[
+        str | None, typer.Option(help="A labelled set. Without one, the terminology's synonyms alone teach.")
+    ] = None,
+    workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
+) -> None:
+    """Train a model that links terms, however they are worded, to concepts."""
+    manifest = Workspace(workspace).manifest()
+    if dataset is not None:
+        chosen_dataset(manifest, dataset, "train")
+    from medgloss.flows.train import train_linker
+
+    _show(train_linker(workspace, dataset, options))
 
 
 @with_options(
