@@ -26,7 +26,7 @@ _QUERIES = {
         SELECT count(DISTINCT patient_id) FROM mentions JOIN documents USING (corpus, doc_id)
         WHERE concept_name = 'Hypertension' AND NOT negated""",
     "a search of the text": "SELECT count(*) FROM documents WHERE contains(text, 'placebo')",
-    "one document's mentions": "SELECT start_char, concept_id FROM mentions WHERE doc_id = '777' ORDER BY ALL",
+    "one document's mentions": "SELECT concept_id FROM mentions WHERE doc_id = '777' ORDER BY ALL",
 }
 
 

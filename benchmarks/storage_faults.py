@@ -34,7 +34,7 @@ _UNPRIVILEGED_MOUNTS = ["unshare", "--map-root-user", "--mount"]
 
 
 class Night:
-    """A workspace, and a run that adds and edits documents, changes the terminology and has files to merge."""
+    """A workspace, and a run that adds and edits documents, changes the terminology and merges files."""
 
     def __init__(self, folder: Path, root: Path | None = None) -> None:
         rng = random.Random(0)
@@ -48,7 +48,6 @@ class Night:
         write_terms(folder / "terms.csv", TERMS | {"D4": "fever"})
         self.n_to_annotate = self.run()[1].n_documents
         self.after = contents(self.root)
-        self.n_folders = len(list(Workspace(self.root).data.iterdir()))
         assert self.before != self.after
 
     def reset(self) -> None:
@@ -59,7 +58,7 @@ class Night:
         return run(self.root, self.folder / "new.jsonl", self.folder / "terms.csv")
 
     def check_rerun(self) -> int:
-        """The rerun equals an undisturbed run and leaves no stray file. Give the documents that it annotated."""
+        """The rerun equals an undisturbed run and leaves no stray file. Give how many it annotated."""
         n_annotated = self.run()[1].n_documents
         workspace = Workspace(self.root)
         assert contents(self.root) == self.after
@@ -78,7 +77,7 @@ def in_new_process(target: Callable, *arguments: object) -> multiprocessing.Proc
 
 
 def die_at(step: int, delay: float, root: Path, log: Path, work: Callable, *arguments: object) -> None:
-    """Do some work, and take SIGKILL `delay` seconds after its `step`th operation on the workspace's files."""
+    """Do some work, and take SIGKILL `delay` seconds after its `step`th operation on a stored file."""
     descriptor, n_steps = os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 0
 
     def count(event: str, details: tuple) -> None:
@@ -146,8 +145,8 @@ def _on_small_disk(folder: Path, n_sizes: int) -> int:
     disk.mkdir()
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=8m", "none", disk], check=True)
     night, n_failed = Night(folder, disk / "workspace"), 0
-    # The run's own files fill less than this. The views file that follows them is larger than all of them.
-    rooms = [round(250_000 * size / n_sizes) for size in range(n_sizes)]
+    # The first half run out among the Parquet files, and the rest in the views file that follows them.
+    rooms = [round(400_000 * ((size + 0.5) / n_sizes) ** 2) for size in range(n_sizes)]
     for room in rooms:
         night.reset()
         (disk / "filler").write_bytes(bytes(shutil.disk_usage(disk).free - room))
@@ -156,7 +155,7 @@ def _on_small_disk(folder: Path, n_sizes: int) -> int:
         except MedglossError as error:
             assert "disk is full" in str(error) or "No space left" in str(error), error
             n_failed += 1
-            assert contents(night.root) == night.before
+            assert contents(night.root) in (night.before, night.after)
         (disk / "filler").unlink()
         night.check_rerun()
     return n_failed

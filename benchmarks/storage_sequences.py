@@ -130,7 +130,8 @@ class Sequence:
         assert sum(s.n_documents for s in shards) == sum(s.n_texts for s in shards) == len(self.notes)
         [(n_shown, n_superseded, n_gone)] = rows(
             self.root,
-            "SELECT (SELECT count(*) FROM documents), count(*), count(*) FILTER (text_gone) FROM stored.superseded",
+            "SELECT (SELECT count(*) FROM documents), count(*), count(*) FILTER (text_gone) "
+            "FROM stored.superseded",
         )
         assert n_shown == len(self.notes) == n_rows - n_superseded
         assert n_gone <= n_dead <= n_superseded

@@ -14,7 +14,7 @@ def plain_runs(monkeypatch):
 
 @pytest.fixture
 def ingest(tmp_path):
-    """Run on some notes, each an id with its text, or with its text and patient. Gives the ingest's outcome."""
+    """Run on some notes, each an id with its text, or with its text and patient."""
     root = configure(tmp_path / "workspace")
 
     def run_on(notes, terms=None, **options):

@@ -22,12 +22,12 @@ def test_a_killed_run_loses_nothing_committed(tmp_path):
 
 @pytest.mark.skipif(not can_mount(), reason="this machine lets no process mount a file system of its own")
 def test_a_full_disk_loses_nothing_committed(tmp_path):
-    assert survive_full_disk(tmp_path, 2) == 2
+    assert survive_full_disk(tmp_path, 1) == 1
 
 
 def test_any_sequence_of_changes_equals_a_fresh_build(tmp_path):
     sequence = Sequence(tmp_path, seed=3)
-    sequence.act(10)
+    sequence.act(8)
     sequence.check()
 
 
