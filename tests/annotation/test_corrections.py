@@ -93,6 +93,13 @@ def test_a_pin_replaces_the_links_of_every_terminology(terminology, make_termino
     assert found.select("concept_id", "terminology").rows() == [("X2", "other")]
 
 
+def test_a_pinned_mention_is_asserted_and_has_no_candidates_left(terminology):
+    corrector = Corrector([("MS", "ms"), ("cold", None)], [terminology])
+    found = Annotator([terminology], corrector=corrector).annotate(TextBatch(pl.Series(["No MS or cold."])))
+    assert found.mentions.select("text", "concept_id", "negated").rows() == [("MS", "ms", True)]
+    assert found.candidates.is_empty()
+
+
 def test_whole_strings_are_looked_up(terminology):
     corrector = Corrector([("podagra", "gout"), ("SAD", None)], [terminology])
     found = corrector.lookup(pl.Series(["sad", "Podagras", "SAD", "acute podagra", ""]))
@@ -103,8 +110,9 @@ def test_whole_strings_are_looked_up(terminology):
     "content",
     [
         "name,action,concept_id\ncold,block,\nMénière,pin,meniere\n",
-        "Our fixes\r\n\r\nName;Action;Concept ID;Why\r\n Ménière ;;meniere;seen twice\r\n;;;\r\ncold;BLOCK;;\r\n",
+        "Fixes\r\n\r\nName;Action;Concept ID;Why\r\n Ménière ;;meniere;typo\r\n;;;\r\ncold;BLOCK;;\r\n",
         "name\taction\tconcept_id\ncold\tblock\t\ncold\tblock\t\nMénière\tPin\tmeniere\n".encode("utf-16"),
+        "name,action,concept_id\ncold,block\nMénière,pin,meniere\n",
     ],
 )
 def test_tables_are_read_as_people_save_them(write, terminology, content):

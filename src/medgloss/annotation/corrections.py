@@ -10,16 +10,16 @@ import polars as pl
 from medgloss.errors import MedglossError
 from medgloss.readers.sources import find_sources
 from medgloss.readers.terminologies.columns import read_fields
+from medgloss.terminology.build import LONGEST_NAME
+from medgloss.terminology.listed import keeps_case
 from medgloss.terminology.terminology import Terminology
 from medgloss.terminology.terms import hash_names
-from medgloss.text.spelling import is_acronym
 
 # A name, and the id of the concept that it is pinned to, or None if it is blocked.
 Correction = tuple[str, str | None]
 
 # A longer list is a terminology.
 MOST_CORRECTIONS = 10_000
-_LONGEST_NAME = 300
 _SPELLINGS = {
     "name": ("name", "text", "term", "mention", "名称"),
     "action": ("action", "correction", "操作"),
@@ -30,7 +30,7 @@ _NAME, _ACTION, _CONCEPT = pl.col("name"), pl.col("action"), pl.col("concept_id"
 
 
 def read_corrections(path: Path, terminologies: Sequence[Terminology] | None = None) -> list[Correction]:
-    """The table's corrections, sorted, or none if there is no file. Given terminologies, it checks the ids."""
+    """The table's corrections, sorted, or none if there is no file. Any terminologies check the ids."""
     if not path.exists() or (path.is_file() and not path.read_bytes().removeprefix(BOM_UTF8).strip()):
         return []
     rows = _read_rows(path)
@@ -38,8 +38,8 @@ def read_corrections(path: Path, terminologies: Sequence[Terminology] | None = N
     faults = {
         "the row has no name. Give one, or remove the row": _NAME.is_null(),
         "the name has no letter or digit. Give a word": ~_NAME.str.contains(r"[\p{L}\d]"),
-        f"the name is longer than {_LONGEST_NAME} characters. Shorten it": _NAME.str.len_chars()
-        > _LONGEST_NAME,
+        f"the name is longer than {LONGEST_NAME} characters. Shorten it": _NAME.str.len_chars()
+        > LONGEST_NAME,
         "the action is neither `block` nor `pin`. Write one of them": ~_ACTION.is_in(["block", "pin"]),
         "a pin has no concept_id. Give one, or make the action `block`": (_ACTION == "pin")
         & _CONCEPT.is_null(),
@@ -65,11 +65,6 @@ def read_corrections(path: Path, terminologies: Sequence[Terminology] | None = N
     return rows.select(_NAME, _CONCEPT).unique().sort(pl.all()).rows()
 
 
-def keeps_case(name: pl.Expr) -> pl.Expr:
-    """Whether another letter case makes the name another word."""
-    return is_acronym(name) | (name.str.count_matches(r"\p{L}") <= 2)
-
-
 def pinned_concepts(ids: pl.Series, terminologies: Sequence[Terminology]) -> pl.DataFrame:
     """The concept that each `given` id stands for. An id beats a code, and an earlier terminology a later."""
     columns = ["given", "concept_id", "concept_name", "semantic_type", "terminology"]
@@ -87,11 +82,9 @@ def _read_rows(path: Path) -> pl.DataFrame:
         sources = list(find_sources(path, Path(scratch)))
         if len(sources) != 1:
             raise MedglossError(f"{path}: is not one table. Save the corrections as a CSV file.")
-        rows, rejects = read_fields(sources[0], _SPELLINGS, ["name"])
+        rows, rejects = read_fields(sources[0], _SPELLINGS, ["name"], short_rows=True)
     for _, place, reason in pl.concat(rejects).iter_rows():
-        raise MedglossError(
-            f"{path}, {place}: {reason}. Give every row each column, and quote a name with a comma."
-        )
+        raise MedglossError(f"{path}, {place}: {reason}. Put quotes around a name that holds a comma.")
     if len(rows) > MOST_CORRECTIONS:
         raise MedglossError(
             f"{path}: has more than {MOST_CORRECTIONS:,} rows. Load so many names with `medgloss ingest "
@@ -100,4 +93,4 @@ def _read_rows(path: Path) -> pl.DataFrame:
     rows = rows.filter(pl.any_horizontal(pl.col(list(_SPELLINGS)).is_not_null()))
     implied = pl.when(_CONCEPT.is_not_null()).then(pl.lit("pin")).otherwise(pl.lit(""))
     rows = rows.with_columns(_ACTION.str.to_lowercase().fill_null(implied))
-    return rows.hstack(hash_names(rows["name"].fill_null("").str.head(_LONGEST_NAME))[0])
+    return rows.hstack(hash_names(rows["name"].fill_null("").str.head(LONGEST_NAME))[0])

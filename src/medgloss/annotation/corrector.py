@@ -2,37 +2,22 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import polars as pl
 
-from medgloss.annotation.corrections import Correction, keeps_case, pinned_concepts
+from medgloss.annotation.corrections import Correction, pinned_concepts
 from medgloss.errors import MedglossError
-from medgloss.terminology.index import BEGINS_NAME, ENTRIES, IS_NAME, Case, NameIndex, Origin, slots
+from medgloss.terminology.listed import ListedNames
 from medgloss.terminology.matching import find_names
 from medgloss.terminology.terminology import Terminology
 from medgloss.terminology.terms import Terms, hash_names
 from medgloss.text.batch import TextBatch
 from medgloss.text.spans import SPAN, without_overlaps
 
-_FILTER_SLOTS = 1 << 20
 _CONCEPT = pl.col("concept_id")
 
 
-class _ListedNames(NameIndex):
-    """A few names, indexed in memory. A `concept` here is a name's row number."""
-
-    def __init__(self, names: pl.Series) -> None:
-        hashes, beginnings = hash_names(names)
-        self.filter = np.zeros(_FILTER_SLOTS, dtype=np.uint8)
-        self.filter[slots(hashes["key"].to_numpy(), _FILTER_SLOTS)] |= IS_NAME
-        self.filter[slots(beginnings, _FILTER_SLOTS)] |= BEGINS_NAME
-        case = pl.when(keeps_case(pl.lit(names))).then(Case.OWN).otherwise(Case.ANY)
-        entries = hashes.with_row_index("concept").with_columns(case=case, origin=Origin.PREFERRED)
-        self.entries = {each.name: each.to_numpy() for each in entries.cast(ENTRIES).sort("key")}
-
-
 class Corrector:
-    """Finds the corrected names as the dictionary would: in any inflection, and in any case but an acronym."""
+    """Finds corrected names as the dictionary would: in any inflection and, but for acronyms, any case."""
 
     def __init__(self, corrections: Sequence[Correction], terminologies: Sequence[Terminology]) -> None:
         rows = pl.DataFrame(corrections, {"name": pl.String, "given": pl.String}, orient="row")
@@ -41,7 +26,7 @@ class Corrector:
         )
         for given in rows.filter(_CONCEPT.is_null())["given"].drop_nulls():
             raise MedglossError(f"A correction pins a name to {given[:60]!r}, which no terminology has.")
-        self._names = _ListedNames(rows["name"])
+        self._names = ListedNames(rows["name"])
         self._concepts = rows.drop("name", "given")
 
     def lookup(self, strings: pl.Series) -> pl.DataFrame:

@@ -42,15 +42,17 @@ class Grammar:
         self.breaks = merged(layout.breaks[~self.in_name[layout.breaks]], headings)
 
         found = lexicon.cues.find(layout, words, np.flatnonzero(words))
-        self._marks = lexicon.cues.outermost(
-            found[covering(self._around(found, layout, lexicon, flagged), size)[found.first]]
-        )
+        found = found[covering(self._around(found, layout, lexicon, flagged), size)[found.first]]
+        self._marks = lexicon.cues.outermost(found)
         self.cues = self._marks.having(*(rule for rule in lexicon.rules if rule.reaches))
-        # The "in" of "in-stent" and the "with" of a concept's name bound nothing.
-        stop = self._marks.stop
-        hyphenated = layout.has(stop, "hyphen") & layout.has(stop, "tight") & layout.has(stop - 1, "letters")
-        bounds = self._marks[~self.in_name[self._marks.first] & ~hyphenated]
-        self.of = cache(lambda role, flag=None: bounds.having(Rule(role, flag)).first)
+        # A phrase that only bounds one flag hides no grammar from the others: the "with" of "treated with".
+        shared = [rule for rule in lexicon.rules if rule.is_cue or not rule.flag]
+        own = set(lexicon.rules).difference(shared)
+        common = self._bounding(
+            lexicon.cues.outermost(found[found.have(*shared) | ~found.have(*own)]), layout
+        )
+        bounds = self._bounding(self._marks, layout)
+        self.of = cache(lambda role, flag=None: (bounds if flag else common).having(Rule(role, flag)).first)
 
         self.turns, self.stops, self.pauses = map(self.of, ("turn", "stop", "pause"))
         self.commas, self.ands, self.ors = map(self.of, ("comma", "and", "or"))
@@ -85,6 +87,12 @@ class Grammar:
                 break
             at = at + step * inside
         return at
+
+    def _bounding(self, marks: Marks[Rule], layout: Layout) -> Marks[Rule]:
+        """The "in" of "in-stent" and the "with" of a concept's name bound nothing."""
+        stop = marks.stop
+        hyphenated = layout.has(stop, "hyphen") & layout.has(stop, "tight") & layout.has(stop - 1, "letters")
+        return marks[np.flatnonzero(~self.in_name[marks.first] & ~hyphenated)]
 
     def _around(self, found: Marks[Rule], layout: Layout, lexicon: Lexicon, flagged: Places) -> Spans:
         """Where grammar matters. Most sentences have no cue, and their words need no further look."""

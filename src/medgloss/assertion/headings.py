@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from medgloss.assertion.layout import Layout
-from medgloss.assertion.lexicon import SUBHEADING, Lexicon
+from medgloss.assertion.lexicon import NOTHING, SUBHEADING, Lexicon
 from medgloss.assertion.phrases import Marks, spellings
 from medgloss.assertion.places import Mask, Places, Spans, among, earliest, last_of, merged, next_of
 from medgloss.text.batch import TextBatch
@@ -26,9 +26,10 @@ def find_headings(layout: Layout, spelt: pl.Series, lexicon: Lexicon, names: Pla
     starts = starts[~layout.has(starts, "small") | layout.is_break[starts] | layout.has(starts, "line")]
     listed = lexicon.headings.outermost(lexicon.headings.find(layout, words, starts))
     is_heading, body = _set_as_headings(layout, listed.first, listed.stop)
+    is_heading &= listed.have(*lexicon.sections)
     known, body = listed[is_heading], body[is_heading]
     section = _sections(known, lexicon)
-    opens = (section != SUBHEADING).fill_null(False).to_numpy()
+    opens = (section != SUBHEADING).to_numpy()
     first, stop, body = known.first[opens], known.stop[opens], body[opens]
 
     # A heading that no list has still ends the section above it, unless it is written more modestly.
@@ -45,6 +46,9 @@ def find_headings(layout: Layout, spelt: pl.Series, lexicon: Lexicon, names: Pla
     )
     line_end = np.where(layout.has(body, "line"), closes, next_of(lines[~runs_on], body + 1))
     holds = earliest(closes, line_end, next_of(layout.all("blank"), body + 1))
+    answer = body + (layout.has(body, "comma") & ~layout.has(body, "line"))
+    is_empty = among(merged(lexicon.headings.find(layout, words, answer).having(NOTHING).first), answer)
+    holds = np.where(is_empty, earliest(holds, next_of(layout.breaks, answer + 1)), holds)
     end = layout.tokens.end
     return layout.characters_of(first, stop).with_columns(
         section=section.filter(opens), closes=end[closes - 1], holds=end[holds - 1]
@@ -89,6 +93,7 @@ def _set_as_headings(layout: Layout, first: Places, stop: Places) -> tuple[Mask,
     bracketed = has(first - 1, "opener") & has(first, "tight") & has(first, "han") & has(stop, "closer")
     # Exports that turn line ends into commas leave "none.,CURRENT MEDICATIONS,1. Aspirin".
     exported = has(first - 1, "comma") & has(first, "tight") & has(first - 2, "stop") & has(first, "capitals")
+    exported |= layout.opens_text[first] & has(first, "capitals")
     exported &= has(stop, "comma") & ~has(stop, "line")
     return labels | alone | dashed | bracketed & ~has(stop, "line") | exported, body
 
@@ -106,7 +111,7 @@ def _titles(layout: Layout) -> tuple[Spans, Mask]:
 
 
 def _sections(found: Marks[str], lexicon: Lexicon) -> pl.Series:
-    """Each heading's section, or NULL if it is switched off. The last to list it holds: the user's."""
+    """Each heading's section, or NULL if it has none. The last to list it holds: the user's."""
     number = np.full(len(found.first), len(lexicon.sections))
     for row, name in enumerate(lexicon.sections):
         if name in found.roles:

@@ -111,7 +111,8 @@ class Layout:
 
     def _after_bare_stops(self) -> Places:
         """Where a sentence follows with no space, as in "no rash.cough", but not in "p.r.n"."""
-        at = self.all("stop") + 1
+        at = self.all("stop")
+        at = at[self.has(at, "tight")] + 1
         at = at[self.has(at, "tight") & self.has(at, "letters") & self.has(at - 2, "letters")]
         return at[self.tokens.end[at - 2] - self.tokens.start[at - 2] > 2]
 

@@ -15,6 +15,8 @@ from medgloss.text.language import LANGUAGES
 
 # The role of a label that divides a section, and opens none.
 SUBHEADING = ""
+# The role of words that say that their section is empty.
+NOTHING = " "
 
 
 class Rule(NamedTuple):
@@ -74,13 +76,14 @@ def load_lexicon(options: AssertionOptions) -> Lexicon:
     added = [(each, name) for name, patterns in options.headings.items() for each in patterns]
     off = {bare(words) for words in split_words([p for each in options.off for p in parse(each, {}).phrases])}
     rules = list(dict.fromkeys(rule for _, rule in cues))
+    nothing = [(each, NOTHING) for each in _items(sections["nothing"])]
     names = list(dict.fromkeys(name for _, name in headings + added))
     return Lexicon(
         cues=Phrases(
             cues, classes, fillers=classes["filler"], off=off, switchable={r for r in rules if r.is_cue}
         ),
         rules=rules,
-        headings=Phrases(headings + added, classes, fillers=["-", "_"], off=off, switchable=names),
+        headings=Phrases(headings + added + nothing, classes, fillers=["-", "_"], off=off, switchable=names),
         sections=names,
         implied=sections["implied"],
         generic_labels=_items(sections["generic_labels"]),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from medgloss.errors import MedglossError
 
 _MOST_PHRASES = 10_000
-_SLOT = re.compile(r"\{([^{}]*)\}|(<[a-z_]+>)")
+_SLOT = re.compile(r"(\{[^{}]*\}|<[a-z_]+>)")
 
 
 class Pattern(NamedTuple):
@@ -26,27 +26,30 @@ def parse(pattern: str, classes: Mapping[str, Sequence[str]]) -> Pattern:
     primer, _, body = (part.strip() for part in pattern.rpartition(" ... "))
     if primer:
         parse(primer, classes)
-    slots: list[list[str]] = []
-    pieces = _SLOT.split(body.removeprefix("^").removesuffix("$"))
-    for literal, choice, name in zip(pieces[::3], [*pieces[1::3], ""], [*pieces[2::3], ""], strict=True):
-        if "{" in literal or "}" in literal:
-            raise _fault(pattern, "has a brace without its partner. Write choices as {one|other}")
-        choices = (name or choice or "").split("|")
-        slots += [[literal], [word for each in choices for word in _members(each, classes, pattern)]]
-    if prod(map(len, slots)) > _MOST_PHRASES:
-        raise _fault(pattern, f"stands for more than {_MOST_PHRASES:,} phrases. Give fewer choices")
-    phrases = ["".join(parts) for parts in product(*slots)]
-    if not all(map(str.strip, phrases)):
+    phrases = _expand(body.removeprefix("^").removesuffix("$"), classes, pattern)
+    if not all(any(map(str.isprintable, "".join(phrase.split()))) for phrase in phrases):
         raise _fault(pattern, "can be empty. Give at least one word")
     return Pattern(phrases, body.startswith("^"), body.endswith("$"), primer or None)
 
 
-def _members(choice: str, classes: Mapping[str, Sequence[str]], pattern: str) -> Sequence[str]:
-    if not re.fullmatch("<[a-z_]+>", choice):
-        return [choice]
-    if choice[1:-1] not in classes:
-        raise _fault(pattern, f"names the unknown class {choice}. Write its words as {{one|other}}")
-    return classes[choice[1:-1]]
+def _expand(part: str, classes: Mapping[str, Sequence[str]], pattern: str) -> list[str]:
+    slots: list[Sequence[str]] = []
+    for piece in _SLOT.split(part):
+        if not _SLOT.fullmatch(piece):
+            if "{" in piece or "}" in piece:
+                raise _fault(pattern, "has a brace without its partner. Write choices as {one|other}")
+            slots.append([piece])
+        elif piece.startswith("{"):
+            slots.append(
+                [each for choice in piece[1:-1].split("|") for each in _expand(choice, classes, pattern)]
+            )
+        elif piece[1:-1] in classes:
+            slots.append(classes[piece[1:-1]])
+        else:
+            raise _fault(pattern, f"names the unknown class {piece}. Write its words as {{one|other}}")
+    if prod(map(len, slots)) > _MOST_PHRASES:
+        raise _fault(pattern, f"stands for more than {_MOST_PHRASES:,} phrases. Give fewer choices")
+    return ["".join(parts) for parts in product(*slots)]
 
 
 def _fault(pattern: str, cause: str) -> MedglossError:

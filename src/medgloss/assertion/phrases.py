@@ -66,9 +66,13 @@ class Marks(Generic[Role]):
     def __getitem__(self, rows: Mask | Places) -> "Marks[Role]":
         return Marks(self.first[rows], self.stop[rows], self.entry[rows], self.roles)
 
-    def having(self, *roles: Role) -> "Marks[Role]":
+    def have(self, *roles: Role) -> Mask:
+        """Whether each mark has any of the roles."""
         tables = [self.roles[role] for role in roles if role in self.roles]
-        return self[np.flatnonzero(np.logical_or.reduce(tables)[self.entry]) if tables else self.entry[:0]]
+        return np.asarray(np.any(tables, axis=0)[self.entry] if tables else self.entry < 0)
+
+    def having(self, *roles: Role) -> "Marks[Role]":
+        return self[np.flatnonzero(self.have(*roles))]
 
 
 class Phrases(Generic[Role]):
@@ -91,11 +95,13 @@ class Phrases(Generic[Role]):
         # The step that leads to each state but the root: from a state, by a word.
         steps: dict[tuple[int, int], int] = {}
         entries: dict[_Entry, list[Role]] = {}
+        lengths: dict[int, int] = {}
         for words, conditions, role in _phrases(list(patterns), classes):
             state = 0
             for word in words:
                 step = state, self._ids.setdefault(word, len(self._ids) + 1)
                 state = steps.setdefault(step, len(steps) + 1)
+            lengths[state] = min(len(words), _LONGEST_PHRASE)
             roles = entries.setdefault((state, *conditions), [])
             if role is not None and not (off and role in switchable and bare(words) in off):
                 roles.append(role)
@@ -115,7 +121,9 @@ class Phrases(Generic[Role]):
             np.array, zip(*ordered, strict=True)
         )
         self._entry_bounds = np.searchsorted(states, np.arange(len(steps) + 2))
-        self._weights = self._opens * 1 + self._closes + 2 * (self._needs != _NO_PRIMER)
+        conditional = self._opens * 1 + self._closes + 2 * (self._needs != _NO_PRIMER)
+        self._is_conditional = conditional > 0
+        self._weights = np.array([lengths[state] for state in states]) * 5 + conditional
         self._roles: dict[Role, Mask] = defaultdict(lambda: np.zeros(len(ordered), dtype=np.bool_))
         for number, entry in enumerate(ordered):
             for role in entries[entry]:
@@ -140,14 +148,14 @@ class Phrases(Generic[Role]):
         rows, entry = ranges(self._entry_bounds[state], self._entry_bounds[state + 1])
         marks = Marks(first[rows], stop[rows], entry, self._roles)
         kept = self._primes[entry] == _NO_PRIMER
-        rows = np.flatnonzero(~kept | (self._weights[entry] > 0))
+        rows = np.flatnonzero(~kept | self._is_conditional[entry])
         kept[rows] &= self._meets_conditions(layout, marks[rows])
         return marks[np.flatnonzero(kept)]
 
     def outermost(self, marks: Marks[Role]) -> Marks[Role]:
-        """In text order, the marks that lie inside no longer one. Of equals, that with most conditions."""
-        rank = (marks.stop - marks.first) * 8 + self._weights[marks.entry]
-        order = np.argsort(marks.first * (_LONGEST_PHRASE + 1) * 8 - rank, kind="stable")
+        """In text order, the marks that lie inside no longer one. Of equals, the most specific."""
+        rank = (marks.stop - marks.first) * 256 + self._weights[marks.entry]
+        order = np.argsort(marks.first * (_LONGEST_PHRASE + 1) * 256 - rank, kind="stable")
         marks, rank = marks[order], rank[order]
         leads = np.diff(marks.first, prepend=-1) > 0
         leader = np.maximum.accumulate(np.where(leads, np.arange(len(leads)), 0))
@@ -175,11 +183,13 @@ class Phrases(Generic[Role]):
             first, stop, state, key = first[live], stop[live], state[live], key[live]
             slot = np.searchsorted(self._keys, key)
             moved = self._keys[slot] == key
-            state[moved] = self._targets[slot[moved]]
-            found.append((first[moved], stop[moved] + 1, state[moved]))
-            # "(a)" is no empty box.
-            live = np.flatnonzero(moved | self.is_filler(words[stop]) & ~layout.has(stop - 1, "opener"))
-            first, stop, state = first[live], stop[live] + 1, state[live]
+            reached = self._targets[slot[moved]]
+            found.append((first[moved], stop[moved] + 1, reached))
+            # "(a)" is no empty box, and a rule of dashes holds no phrase.
+            stays = np.flatnonzero(self.is_filler(words[stop]) & ~layout.has(stop - 1, "opener"))
+            stays = stays[~np.all([self.is_filler(words[stop[stays] - back]) for back in (1, 2)], axis=0)]
+            live = np.append(np.flatnonzero(moved), stays)
+            first, stop, state = first[live], stop[live] + 1, np.append(reached, state[stays])
         first, stop, state = map(np.concatenate, zip(*found, strict=True))
         return first, stop, state
 

@@ -78,11 +78,10 @@ class Scopes:
         cue, mention = ranges(*self.mentions.first.searchsorted([cues.first + 1 if negates else start, end]))
         first, start = self.mentions.first[mention], start[cue]
         kept = self.mentions.stop[mention] >= cues.stop[cue]
+        item = latest(start, last_of(grammar.separators, first) + 1, last_of(layout.lines, first + 1))
+        kept &= first - item <= (_LONGEST_ITEM if is_list else 2 * _LONGEST_ITEM)
         if is_list:
-            item = latest(start, last_of(grammar.separators, first) + 1, last_of(layout.lines, first + 1))
-            kept &= (
-                ~grammar.paused(start, first) & (first - item <= _LONGEST_ITEM) & self._is_head(rule, mention)
-            )
+            kept &= ~grammar.paused(start, first) & self._is_head(rule, mention)
         return cue[kept], mention[kept]
 
     def _end_of_clause(self, rule: Rule, cues: Marks[Rule], start: Places, heads: Mask) -> Places:
