@@ -12,7 +12,7 @@ import pytest
 from medgloss.errors import MedglossError
 from medgloss.export import brat
 from medgloss.export.options import FORMATS
-from tests.outputs.notes import Notes
+from tests.outputs.notes import Notes, mention
 
 
 @pytest.mark.parametrize(
@@ -116,6 +116,12 @@ def test_a_failed_export_leaves_the_earlier_one(medgloss, clinic, tmp_path, monk
 def test_documents_that_await_annotation_are_pointed_out(medgloss, tmp_path):
     root = Notes(tmp_path / "workspace").store([Notes.note("new", "1", "Gout.")], annotate=False).root
     assert "Not annotated yet" in medgloss(root, "export", "--out", "x.jsonl")
+
+
+def test_affirmed_is_refused_while_assertion_is_unknown(medgloss, tmp_path):
+    old = Notes.note("old", "1", "Gout.", [mention("Gout.", "Gout", "D8", negated=None)])
+    with pytest.raises(MedglossError, match="needs assertion"):
+        medgloss(Notes(tmp_path / "workspace").store([old]).root, "export", "--out", "x.csv", "--affirmed")
 
 
 def test_neither_prefect_nor_torch_is_imported():

@@ -33,7 +33,7 @@ def busy(tmp_path_factory, terms, clinic_notes):
     notes = Notes(tmp_path_factory.mktemp("busy")).store(clinic_notes, terms)
     confusions = {
         "tagger": [("Disease", "Disease", 8), ("Disease", "Drug", 3), ("Drug", None, 2), (None, "Drug", 1)],
-        "senses": [("D2", "D4", 5), ("Zorbling", "D4", 1)],
+        "senses": [("D2", "D4", 5), ("D1|D2", "", 2), ("Zorbling", "D4", 1)],
     }
     with writing(notes.root, "train") as writer:
         for step, label in (("tagger", "Drug"), ("senses", "Zorbling")):
@@ -69,13 +69,14 @@ def test_nothing_from_a_document_appears_unless_it_is_asked_for(report, busy):
 def test_runs_counts_and_models(report, busy):
     page = report(busy)
     last, changing = (words_in(page, f"//*[@id='runs']/div[{number}]") for number in (1, 2))
-    assert "Run 4 failed" in last and "changed no document" in last and "Errors and warnings: 1" in last
+    assert "Run 4 failed" in last and "No document was added" in last and "Errors and warnings: 1" in last
     assert "changed something: run 3" in changing and "1 mentions removed 1 mentions relinked" in changing
     assert "rash D4 +1" in changing and "fever D2 -1" in changing
     assert "4 documents 3 patients 8 mentions 6 concepts" in words_in(page, "//main/header")
     assert "diabetes mellitus 2 2 rash 2 2" in words_in(page, "//*[@id='concepts']")
     models = words_in(page, "//*[@id='models']")
     assert "83.1% F1" in models and "Drug 25.0%" in models and "fever D2 rash D4 5" in models
+    assert "diabetes mellitus; fever D1|D2 none 2" in models and "can quote a text: 1" in models
     cells = [
         [cell.text for cell in row.xpath("td")] for row in page.xpath("//table[@class='matrix']//tr")[1:]
     ]

@@ -225,6 +225,12 @@ def test_a_corrected_export_comes_back(medgloss, clinic, tmp_path):
     ]
 
 
+def test_a_table_comes_back_as_term_pairs(medgloss, clinic, tmp_path):
+    medgloss(clinic, "export", "--id", "8", "--label", "Drug", "--out", "x.csv")
+    labels = read_labels([Path("x.csv")], LabelOptions(format="pairs"), tmp_path / "scratch").labels
+    assert labels.select("text", "label", "concept_ids").rows() == [("penicillin", "Drug", ["C1"])]
+
+
 def test_json_lines_hold_flags_and_fields(medgloss, clinic):
     medgloss(clinic, "export", "--concept", "fever", "--until", "2026-01-01", "--out", "x.jsonl")
     record = json.loads(Path("x.jsonl").read_text())

@@ -97,7 +97,8 @@ def _comparable(source: pl.Expr, code: pl.Expr) -> tuple[pl.Expr, pl.Expr]:
 
 
 def _source_concepts(source: Source, candidates: pl.DataFrame, wanted: str | None) -> pl.DataFrame:
-    found, names = [], {_OMOP}
+    found: list[pl.DataFrame] = []
+    names = {_OMOP}
     by_id = candidates.filter(vocabulary=_OMOP)
     for rows in _read(source, _CONCEPT):
         names.update(rows["vocabulary_id"].unique().drop_nulls())

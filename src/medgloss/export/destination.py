@@ -63,6 +63,10 @@ def _private(path: Path, check: Callable[[], None]) -> Iterator[Path]:
             yield new
             check()
     except OSError as error:
-        raise MedglossError(f"{path}: cannot be written: {error.strerror or 'the write failed'}.") from None
+        elsewhere = error.filename and not Path(error.filename).is_relative_to(path.resolve().parent)
+        place = f" ({error.filename})" if elsewhere else ""
+        raise MedglossError(
+            f"{path}: cannot be written: {error.strerror or 'the write failed'}{place}."
+        ) from None
     finally:
         os.umask(mask)

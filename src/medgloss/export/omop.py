@@ -60,12 +60,12 @@ _COVERAGE = """
 class Coverage:
     """How many linked mentions and concepts map to a standard concept, and how many notes were numbered."""
 
+    n_numbered_notes: int
     n_mentions: int
     n_mapped_mentions: int
     n_concepts: int
     n_mapped_concepts: int
     n_source_only: int
-    n_numbered_notes: int
 
 
 def write_note_nlp(database: DuckDBPyConnection, path: Path, options: OmopOptions, ids: Path) -> Coverage:
@@ -85,7 +85,7 @@ def write_note_nlp(database: DuckDBPyConnection, path: Path, options: OmopOption
         with path.open("wb") as file:
             for count, table in enumerate(tables):
                 table.write_csv(file, include_header=not count, datetime_format="%Y-%m-%d %H:%M:%S")
-    return Coverage(*database.execute(_COVERAGE).fetchall()[0], n_numbered_notes=n_numbered)
+    return Coverage(n_numbered, *database.execute(_COVERAGE).fetchall()[0])
 
 
 def _identify_notes(database: DuckDBPyConnection, options: OmopOptions, ids: Path) -> int:

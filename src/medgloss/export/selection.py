@@ -42,6 +42,12 @@ def choose(database: DuckDBPyConnection, selection: Selection) -> None:
         )
         + ["affirmed"] * selection.affirmed
     )
+    if selection.affirmed and column_of(
+        database, f"FROM {_where('mentions', [*of_both, 'affirmed ISNULL'])} LIMIT 1"
+    ):
+        raise MedglossError(
+            "--affirmed needs assertion, which some mentions do not have yet. Run `medgloss annotate` first."
+        )
     if selection.concepts:
         kinds = "CREATE OR REPLACE TEMP TABLE kinds AS SELECT terminology, concept_id FROM descendants(?)"
         database.execute(kinds, ["|".join(selection.concepts)])

@@ -56,7 +56,9 @@ def find_layout(source: Source, expected: Collection[str]) -> Layout | None:
     )
 
 
-def read_delimited(source: Source, expected: Collection[str], *, short_rows: bool) -> Iterator[TableBatch]:
+def read_delimited(
+    source: Source, expected: Collection[str], *, short_rows: bool, every_row: bool
+) -> Iterator[TableBatch]:
     """The rows below the header, with every cell as text and empty cells NULL."""
     layout = find_layout(source, expected)
     if layout is None:
@@ -66,7 +68,7 @@ def read_delimited(source: Source, expected: Collection[str], *, short_rows: boo
     if short_rows:
         layout = replace(layout, widths=layout.widths.union(range(1, len(layout.header))))
     schema = dict.fromkeys(column_names(layout.header), pl.String())
-    for batch in batch_rows(source.name, schema, _rows(source, layout)):
+    for batch in batch_rows(source.name, schema, _rows(source, layout, every_row=every_row)):
         yield replace(batch, rows=batch.rows.select(pl.all().replace("", None)))
 
 
@@ -97,14 +99,15 @@ def _layout(sample: str, separator: str, expected: Collection[str]) -> Layout | 
     )
 
 
-def _rows(source: Source, layout: Layout) -> Iterator[Row | Reject]:
+def _rows(source: Source, layout: Layout, *, every_row: bool) -> Iterator[Row | Reject]:
     width = len(layout.header)
     for number, cells, raw in _records(source, layout):
         place = f"line {number}"
         if cells is None:
             yield Reject(place, "a quote is not closed, or text follows the closing quote")
         elif not any(map(str.strip, cells)) or cells == layout.header:
-            continue
+            if every_row:
+                yield Row(place, (cells + [""] * width)[:width], len(raw))
         elif len(cells) != width and (len(cells) not in layout.widths or "".join(cells[width:]).strip()):
             n_lines = len(raw.splitlines())
             extent = f", and its quotes span {n_lines} lines" if n_lines > 1 else ""

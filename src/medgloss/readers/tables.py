@@ -35,23 +35,24 @@ def table_kind(source: Source) -> str:
 
 
 def read_table(
-    source: Source, *, expected: Collection[str] = (), short_rows: bool = False
+    source: Source, *, expected: Collection[str] = (), short_rows: bool = False, every_row: bool = False
 ) -> Iterator[TableBatch]:
     """A table's rows in batches of bounded size: at least one, and all with the same columns and types.
 
     `expected` holds column names that help to find the header below a title. Headers are as written, but
     stripped. CSV cells are text, and empty ones NULL; other formats keep their types. With `short_rows`, a
-    CSV row may leave out its last cells, as people do who type a table.
+    CSV row may leave out its last cells, as people do who type a table. `every_row` keeps the empty rows,
+    and those that repeat the header.
     """
     match table_kind(source):
         case "parquet":
             return _read_parquet(source)
         case "xlsx":
-            return read_workbook(source, expected)
+            return read_workbook(source, expected, every_row=every_row)
         case "jsonl":
             return read_json_table(source)
         case _:
-            return read_delimited(source, expected, short_rows=short_rows)
+            return read_delimited(source, expected, short_rows=short_rows, every_row=every_row)
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -85,8 +86,8 @@ def _read_parquet(source: Source) -> Iterator[TableBatch]:
             names = column_names(file.schema_arrow.names)
             groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
             row_bytes = max((g.total_byte_size // max(g.num_rows, 1) for g in groups), default=0) + 1
-            # Encoded sizes understate repeated text, hence the cap on rows.
-            n_rows = min(limits.BATCH_CHARS // row_bytes + 1, _PARQUET_BATCH_ROWS)
+            # Encoded sizes understate text, hence the margin, and repeated text, hence the cap on rows.
+            n_rows = min(3 * limits.BATCH_CHARS // (4 * row_bytes) + 1, _PARQUET_BATCH_ROWS)
             parts = file.iter_batches(n_rows) if file.metadata.num_rows else [file.schema_arrow.empty_table()]
             first = 1
             for part in parts:

@@ -33,12 +33,13 @@ class _Sheet:
     n_expected: int
 
 
-def read_workbook(source: Source, expected: Collection[str]) -> Iterator[TableBatch]:
+def read_workbook(source: Source, expected: Collection[str], *, every_row: bool) -> Iterator[TableBatch]:
     """The sheet that fits `expected` best, and any with the same header. Each other sheet is a reject."""
     _check_extent(source)
     try:
         workbook = fastexcel.read_excel(source.local())
-        sheets = [sheet for name in workbook.sheet_names if (sheet := _read_sheet(workbook, name, expected))]
+        read = (_read_sheet(workbook, name, expected, every_row=every_row) for name in workbook.sheet_names)
+        sheets = list(filter(None, read))
     except (fastexcel.FastExcelError, pl.exceptions.PolarsError):
         raise MedglossError(
             f"{source.name}: is damaged, has a password, or is not an Excel workbook. Save it again as xlsx."
@@ -85,7 +86,9 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters)))
 
 
-def _read_sheet(workbook: fastexcel.ExcelReader, name: str, expected: Collection[str]) -> _Sheet | None:
+def _read_sheet(
+    workbook: fastexcel.ExcelReader, name: str, expected: Collection[str], *, every_row: bool
+) -> _Sheet | None:
     texts = workbook.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
     header = find_header(texts.head(SAMPLE_ROWS).fill_null("").rows(), expected)
     if header is None:
@@ -103,6 +106,7 @@ def _read_sheet(workbook: fastexcel.ExcelReader, name: str, expected: Collection
     prefix = f"sheet {name}, " if len(workbook.sheet_names) > 1 else ""
     places = pl.Series("place", [f"{prefix}row {n}" for n in range(first, first + body.height)], pl.String)
     filled = body.select(pl.any_horizontal(pl.all().str.strip_chars().fill_null("") != "")).to_series()
+    filled |= every_row
     return _Sheet(name, rows.filter(filled), places.filter(filled), header.n_expected)
 
 

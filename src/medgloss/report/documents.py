@@ -43,7 +43,8 @@ def shown_documents(database: DuckDBPyConnection, colours: Mapping[str, int]) ->
     database.execute(_SAMPLE, {"characters": MAX_CHARACTERS, "documents": MAX_DOCUMENTS, "bytes": MAX_BYTES})
     found = database.sql(_MENTIONS, params={"characters": MAX_CHARACTERS}).pl()
     mentions = found.partition_by("corpus", "doc_id", as_dict=True)
-    documents, room = [], MAX_BYTES
+    documents: list[Row] = []
+    room = MAX_BYTES
     for document in rows_of(database, "FROM shown ORDER BY place"):
         own = mentions.get((document["corpus"], document["doc_id"]))
         html = highlight(document["text"], [] if own is None else own.iter_rows(named=True), colours)

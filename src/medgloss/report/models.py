@@ -70,13 +70,23 @@ def _confusions(database: DuckDBPyConnection, evaluation: Row, with_text: bool) 
     if is_tagger and 0 < len(classes) <= _MATRIX:
         cells = {(pair["gold"], pair["predicted"]): pair["n"] for pair in pairs}
         return {"classes": [*classes, None], "matrix": cells, "mistakes": []}
+    mistakes = [pair for pair in pairs if pair["gold"] != pair["predicted"]]
+    if is_tagger:
+        return {"matrix": {}, "mistakes": mistakes[:_ROWS]}
+    # A linker's answer is a set of concepts, joined by `|`.
+    answers = {answer: list(filter(None, (answer or "").split("|"))) for answer in [*classes, None]}
     query = "SELECT concept_id, name FROM concepts WHERE concept_id IN (SELECT unnest(?::VARCHAR[]))"
-    names = dict(database.execute(query, [classes]).fetchall()) if classes and not is_tagger else {}
-    mistakes = [
-        pair | {"gold_name": names.get(pair["gold"]), "predicted_name": names.get(pair["predicted"])}
-        for pair in pairs
-        if pair["gold"] != pair["predicted"]
-        # An answer that is neither a label nor a concept may be a string from a labelled text.
-        and (with_text or is_tagger or {pair["gold"], pair["predicted"]} - {None} <= names.keys())
+    ids = [part for parts in answers.values() for part in parts]
+    names = dict(database.execute(query, [ids]).fetchall()) if ids else {}
+    named = {
+        answer: "; ".join(map(names.__getitem__, parts))
+        for answer, parts in answers.items()
+        if names.keys() >= set(parts)
+    }
+    shown = [
+        pair | {"gold_name": named.get(pair["gold"]), "predicted_name": named.get(pair["predicted"])}
+        for pair in mistakes
+        # An answer that is no concept of a terminology may be a string from a labelled text.
+        if with_text or named.keys() >= {pair["gold"], pair["predicted"]}
     ]
-    return {"matrix": {}, "mistakes": mistakes[:_ROWS]}
+    return {"matrix": {}, "mistakes": shown[:_ROWS], "n_withheld": len(mistakes) - len(shown)}

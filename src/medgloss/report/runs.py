@@ -30,10 +30,11 @@ def history(database: DuckDBPyConnection) -> list[Row]:
 
 
 def latest(database: DuckDBPyConnection, *, with_text: bool) -> list[Row]:
-    """The last run and, if that changed no document, mention or model, the last that did."""
+    """The last run, and the last that finished and changed a document, a mention or a model."""
     query = f"""
         FROM ({_RUNS_AND_EFFECT})
-        QUALIFY run_id IN (max(run_id) OVER (), max(run_id) FILTER (has_effect) OVER ())
+        QUALIFY run_id IN (max(run_id) OVER (),
+                           max(run_id) FILTER (has_effect AND status = 'completed') OVER ())
         ORDER BY run_id DESC"""
     return [run | _details(database, run, with_text) for run in rows_of(database, query)]
 

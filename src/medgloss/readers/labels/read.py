@@ -103,6 +103,7 @@ def _format_of(file: LabelFile, options: LabelOptions, collection: Collection) -
         raise MedglossError(
             f"{file.source.name}: is in no format for labels that medgloss knows ({', '.join(READERS)}). "
             "JSON Lines needs `text` and `spans`; a table needs `term`, and `concept_name` or `concept_id`; "
+            "a table of mentions with offsets lacks their texts, and is read only with --format pairs; "
             "CoNLL needs the token first and the tag last, parted by spaces or tabs. "
             "If the format is one of these, name it with --format."
         )
