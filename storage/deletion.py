@@ -76,12 +76,15 @@ def purge(writer: Writer, selection: Selection, model_ids: Sequence[str] = ()) -
     strangers = requests.filter(~_REQUEST.is_in(known))
     copies = _labelled_copies(places, versions, strangers if selection.corpus is None else strangers.clear())
     purged.bars |= set(_bars(purged, requests, strangers, versions, copies, selection.corpus))
-    purged.model_folders |= {manifest.models[model_id].folder for model_id in model_ids}
-    for (request,), datasets in pl.concat(
-        [versions.select("request", dataset=None), copies.select("request", "dataset")],
-        how="vertical_relaxed",
-    ).group_by("request"):
-        purged.learners.setdefault(request, {}).update(_learners(places, set(datasets["dataset"])))
+    manifests = [place.manifest() for place in places]
+    folders = {id_: model.folder for each in manifests for id_, model in each.models.items()}
+    for model_id in set(model_ids) - folders.keys():
+        raise MedglossError.unknown("model", model_id, folders)
+    purged.model_folders |= {folders[model_id] for model_id in model_ids}
+    for request in {*versions["request"], *copies["request"]}:
+        datasets = set(copies.filter(request=request)["dataset"])
+        learners = _learners(manifests, datasets, of_corpus=request in versions["request"])
+        purged.learners.setdefault(request, {}).update(learners)
 
     before = _counts(manifest)
     # From here on, whatever next opens the workspace finishes the purge if this run cannot.
@@ -95,12 +98,11 @@ def purge(writer: Writer, selection: Selection, model_ids: Sequence[str] = ()) -
         for then, now in zip(before, _counts(manifest), strict=True)
     )
     writer.run.documents_deleted += sum(counts.values())
-    kept = {model_id for place in places for model_id in place.manifest().models}
     models = {
         model_id: why
         for request in requests["request"]
         for model_id, why in purged.learners.get(request, {}).items()
-        if model_id in kept
+        if model_id in folders.keys() - model_ids
     }
     n_unknown = len(strangers.join(copies, on="request", how="anti"))
     return Deleted(counts, n_unknown, datasets, models, _unreached(workspace))
@@ -232,22 +234,24 @@ def _bars(
             yield Bar(request=request, mark=mark)
 
 
-def _learners(places: Sequence[Workspace], datasets: set[str | None]) -> Iterator[tuple[str, str]]:
-    """The models that may have learnt from texts of these labelled sets. None stands for the corpora."""
-    for manifest in (place.manifest() for place in reversed(places)):
+def _learners(
+    manifests: Sequence[Manifest], datasets: set[str], *, of_corpus: bool
+) -> Iterator[tuple[str, str]]:
+    """The models that may have learnt a text that was in some labelled sets, and perhaps in a corpus."""
+    for manifest in manifests:
         for model_id, model in manifest.models.items():
             if model.imported_from:
                 continue
-            if model.dataset and model.dataset in datasets:
+            if model.dataset in datasets:
                 yield model_id, f"trained on the labelled set {model.dataset}, which held it"
             elif model.dataset and model.dataset not in manifest.datasets:
                 yield (
                     model_id,
-                    f"trained on the labelled set {model.dataset}, which has gone and may have held it",
+                    f"trained on the labelled set {model.dataset}, which can no longer be searched",
                 )
-            elif None in datasets and not model.dataset and model.step != "linker":
+            elif of_corpus and not model.dataset and model.step != "linker":
                 yield model_id, "trained on the documents"
-            elif None in datasets and model.options.get("encoder") == "word2vec":
+            elif of_corpus and model.options.get("encoder") == "word2vec":
                 yield model_id, "built on word vectors that were trained on the documents"
 
 
@@ -261,5 +265,4 @@ def _counts(manifest: Manifest) -> tuple[dict[str, int], dict[str, int]]:
 def _unreached(workspace: Workspace) -> list[Path]:
     """Snapshots kept elsewhere, and the files that others put in the workspace's folder."""
     own = {workspace.store, workspace.database, workspace.settings_file, workspace.root / "medgloss-prefect"}
-    links = [path.resolve() for path in workspace.snapshots.glob("*") if path.is_symlink()]
-    return sorted(links) + sorted(set(workspace.root.iterdir()) - own)
+    return [*workspace.outer_snapshots().values(), *sorted(set(workspace.root.iterdir()) - own)]

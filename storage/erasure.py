@@ -33,18 +33,25 @@ def remove_model(manifest: Manifest, model_id: str) -> None:
 
 
 def _erase_documents(workspace: Workspace, manifest: Manifest, purged: Purged) -> None:
-    found = []
-    for folder in manifest.packs():
-        rows = read_identities(workspace, folder)
-        found.append(rows.filter(purged.covers_documents(rows)).with_columns(folder=pl.lit(folder)))
-    if not any(len(rows) for rows in found):
-        return
-    rows = pl.concat(found)
-    n_dead = {shard.first_key: shard.n_dead for shard in manifest.shards}
     superseded = scan_superseded(workspace, manifest.superseded).collect()
-    delete_documents(workspace, manifest, rows.join(superseded, on="doc_key", how="anti"))
-    # A document's text can lie in another folder than its row.
-    touched = {*rows["folder"], *(s.folder for s in manifest.shards if s.n_dead > n_dead[s.first_key])}
+    gone = superseded.filter("text_gone")["doc_key"].implode()
+    found, touched, ownerless, of_patients = [], set(), {}, set()
+    for folder, (shard, *_) in manifest.packs().items():
+        rows = read_identities(workspace, folder)
+        if len(covered := rows.filter(purged.covers_documents(rows))):
+            found.append(covered)
+            touched.add(folder)
+        if rows["patient_id"].is_not_null().any():
+            of_patients.add(shard.corpus)
+        if len(rows.filter(pl.col("doc_key").is_in(gone), pl.col("patient_id").is_null())):
+            ownerless[folder] = shard.corpus
+    # The row that said whose a deleted text was may have been dropped before the text itself.
+    touched |= {folder for folder, corpus in ownerless.items() if corpus in of_patients}
+    if found:
+        n_dead = {shard.first_key: shard.n_dead for shard in manifest.shards}
+        delete_documents(workspace, manifest, pl.concat(found).join(superseded, on="doc_key", how="anti"))
+        # A document's text can lie in another folder than its row.
+        touched |= {shard.folder for shard in manifest.shards if shard.n_dead > n_dead[shard.first_key]}
     repacking = Repacking(workspace, manifest)
     for folder, shards in manifest.packs().items():
         if folder in touched:

@@ -39,9 +39,9 @@ def write_pack(workspace: Workspace, keys: pl.DataFrame, documents: pl.DataFrame
     )
     folder = workspace.new_folder("documents")
     tables.write(keys.select(tables.KEYS.names()), folder, "keys")
-    # A task reads a group or two. DuckDB reads text in LZ4 about as fast as from a table of its own.
+    # Groups of four shards are large enough for DuckDB, and small enough for a task that reads one shard.
     documents.write_parquet(
-        folder / "documents.parquet", compression="lz4", row_group_size=len(keys) // len(cuts)
+        folder / "documents.parquet", compression="lz4", row_group_size=4 * len(keys) // len(cuts)
     )
     corpus, columns = documents["corpus"][0], digest(repr(documents.schema))
     return [Shard(folder=folder.name, corpus=corpus, columns=columns, **cut) for cut in cuts.to_dicts()]

@@ -35,10 +35,9 @@ def take_snapshot(workspace: Workspace, name: str, to: Path | None = None) -> Wo
 
 
 def list_snapshots(workspace: Workspace) -> dict[str, Workspace]:
-    """By name. One that was made elsewhere may have moved or gone since."""
     workspace.manifest()
-    found = {path: Workspace(path) for path in sorted(workspace.snapshots.glob("*"))}
-    return {path.name: each for path, each in found.items() if path.is_symlink() or each.exists()}
+    outer = {name: Workspace(path) for name, path in workspace.outer_snapshots().items()}
+    return {snapshot.root.name: snapshot for snapshot in workspace.inner_snapshots()} | outer
 
 
 def find_snapshot(workspace: Workspace, name: str) -> Workspace:
@@ -70,9 +69,9 @@ def restore(snapshot: Workspace, root: Path) -> str | None:
     """Make a workspace hold what the snapshot does, and give the name under which its own state is kept."""
     earlier, workspace = snapshot.manifest(), Workspace(root)
     digests = _verified(snapshot, earlier)
-    if not workspace.exists() and not workspace.settings_file.exists() and snapshot.settings_file.exists():
+    if not workspace.exists():
         workspace.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        write_whole(workspace.settings_file, snapshot.settings_file.read_text("utf-8-sig"), "")
+        _copy_settings(snapshot, workspace)
     is_new = not workspace.exists() or _is_unused(workspace.manifest())
     if not is_new and not _descends(workspace.manifest(), earlier):
         raise MedglossError(
@@ -82,7 +81,7 @@ def restore(snapshot: Workspace, root: Path) -> str | None:
         manifest, kept_as = writer.manifest, None
         if is_new:
             _copy_records(snapshot, workspace, workspace.settings.reader_group)
-            writer.run.run_id = len(earlier.runs) + 1
+            writer.run.run_id = earlier.runs[-1].run_id + 1
             manifest.runs = [*earlier.runs, writer.run]
             manifest.next_key = earlier.next_key
         else:
@@ -128,8 +127,7 @@ def _copy(workspace: Workspace, manifest: Manifest, name: str, to: Path | None) 
         folders = [folder for folder in manifest.folders() if (workspace.data / folder).exists()]
         for folder in folders:
             _copy_folder(workspace, folder, snapshot.data, share=not to)
-        if workspace.settings_file.exists():
-            shutil.copyfile(workspace.settings_file, snapshot.settings_file)
+        _copy_settings(workspace, snapshot)
         _copy_records(workspace, snapshot, group)
         seal(snapshot.root, group)
         digests = {folder: folder_digest(snapshot.data / folder) for folder in folders}
@@ -140,6 +138,13 @@ def _copy(workspace: Workspace, manifest: Manifest, name: str, to: Path | None) 
         inner.unlink(missing_ok=True)
         raise
     return snapshot
+
+
+def _copy_settings(source: Workspace, target: Workspace) -> None:
+    for path in filter(None, (source.settings_file, source.settings.corrections_file)):
+        if path.exists() and not (copy := target.root / path.name).exists():
+            shutil.copyfile(path, copy)
+            protect(copy, "")
 
 
 def _copy_records(source: Workspace, target: Workspace, group: str) -> None:

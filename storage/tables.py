@@ -117,6 +117,9 @@ def scan_keys(*paths: Path, path_as: str | None = None) -> pl.LazyFrame:
 
 
 def write(frame: pl.DataFrame, folder: Path, name: str) -> None:
-    frame.write_parquet(
-        folder / f"{name}.parquet", compression="zstd", compression_level=1, row_group_size=_GROUP_ROWS
-    )
+    path = folder / f"{name}.parquet"
+    if name == "mentions":
+        # LZ4 takes a fifth more space and is quicker to query.
+        frame.write_parquet(path, compression="lz4", row_group_size=_GROUP_ROWS)
+    else:
+        frame.write_parquet(path, compression="zstd", compression_level=1, row_group_size=_GROUP_ROWS)

@@ -66,9 +66,16 @@ class Workspace:
         replay(self.journal, manifest)
         return manifest
 
-    def inner_snapshots(self) -> list["Workspace"]:
-        folders = (Workspace(path) for path in self.snapshots.glob("*") if not path.is_symlink())
-        return [snapshot for snapshot in folders if snapshot.exists()]
+    def inner_snapshots(self, *, whole: bool = True) -> list["Workspace"]:
+        """The snapshots whose files are in this workspace: the whole ones, or those that were cut short."""
+        folders = (
+            path for path in sorted(self.snapshots.glob("*")) if path.is_dir() and not path.is_symlink()
+        )
+        return [snapshot for snapshot in map(Workspace, folders) if snapshot.exists() == whole]
+
+    def outer_snapshots(self) -> dict[str, Path]:
+        """Where the others were made, by name. They may have moved or gone since."""
+        return {path.name: path.readlink() for path in sorted(self.snapshots.glob("*")) if path.is_symlink()}
 
     def table(self, folder: str, name: str) -> Path:
         return self.data / folder / f"{name}.parquet"

@@ -128,8 +128,7 @@ class Writer:
                     or folder.stat().st_mtime < queries_before.timestamp()
                 ):
                     found.append(folder)
-        begun = (path for path in workspace.snapshots.glob("*") if not path.is_symlink())
-        return found + [folder for folder in begun if not Workspace(folder).exists()]
+        return found + [snapshot.root for snapshot in workspace.inner_snapshots(whole=False)]
 
     def _folders(self) -> set[str]:
         return self.manifest.folders() | (self.last_good.folders() if self.last_good else set())
@@ -194,6 +193,9 @@ def recovered(workspace: Workspace) -> Writer:
     for run in writer.manifest.runs[-1:]:
         if run.status == "running":
             run.status = "interrupted"
+    if writer.manifest.published_in != str(workspace.root):
+        for snapshot in workspace.inner_snapshots():
+            ensure_published(snapshot)
     if writer.manifest.format < FORMAT:
         migrate(workspace, writer.manifest)
         writer.publish()

@@ -1,13 +1,17 @@
+from importlib.resources import files
+
 import pytest
 
 from benchmarks.storage_runs import configure, run, without_engine, write_notes, write_terms
 from medgloss import sql
+from medgloss.storage import database
 
 
 @pytest.fixture(autouse=True)
 def plain_runs(monkeypatch):
-    """Most of a tiny run's time would go on Prefect, and on the views that these tests never read."""
-    monkeypatch.setattr(sql, "SCRIPTS", ("views.sql", "history.sql"))
+    """Most of a tiny run's time would go on Prefect, and on views and comments that these tests never read."""
+    script = "".join((files(sql) / name).read_text("utf-8") for name in ("views.sql", "history.sql"))
+    monkeypatch.setattr(database, "define_views", lambda connection: connection.execute(script))
     with without_engine():
         yield
 

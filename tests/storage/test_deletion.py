@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from benchmarks.storage_faults import die_at, in_new_process
-from benchmarks.storage_runs import rows, write_notes
+from benchmarks.storage_runs import configure, rows, write_notes
 from medgloss.cli.delete import delete
 from medgloss.errors import MedglossError
 from medgloss.flows.ingest import ingest_corpus, ingest_labels
@@ -104,6 +104,17 @@ def test_a_purge_leaves_no_trace_and_keeps_the_patient_out(ingest, tmp_path, cap
 
     delete(patient=["secret-mrn"], lift=True, workspace=root)
     assert ingest(again).counts["notes"]["new"] == 3
+
+
+def test_a_purge_finds_a_deleted_text_whose_row_names_no_patient(ingest):
+    others = {f"d{number}": (f"Asthma {number}.", "q") for number in range(12)}
+    configure(ingest.root, shard_characters=800, retention_hours=0)
+    ingest({"1": (SECRET, None)} | others)
+    ingest({"1": (SECRET, "p")})
+    delete(document=["1"], workspace=ingest.root)
+    assert holding(ingest.root, "zorblat")
+    delete(patient=["p"], purge=True, workspace=ingest.root)
+    assert not holding(ingest.root, "zorblat")
 
 
 def purge(root):

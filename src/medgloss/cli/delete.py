@@ -58,8 +58,6 @@ def delete(
         raise MedglossError("--lift takes only the documents and patients to allow again.")
 
     with writing(workspace, "lift" if lift else "purge" if purge else "delete", purging=purge) as writer:
-        for model_id in models:
-            find_model(writer.manifest, model_id)
         if lift:
             lines = [
                 f"Lifted the purge of {counted(deletion.lift(writer, selection), 'id')}. To read them back, "
@@ -90,7 +88,7 @@ def _remove(
 ) -> list[str]:
     manifest, lines = writer.manifest, []
     for model_id in models:
-        remove_model(manifest, model_id)
+        remove_model(manifest, find_model(manifest, model_id).model_id)
     if terminology is not None:
         remove_release(manifest, terminology)
         lines.append(f"Removed {terminology}. To drop its mentions: {command(workspace, 'annotate')}")

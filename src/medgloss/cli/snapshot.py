@@ -74,6 +74,6 @@ def _record(name: str, snapshot: Workspace) -> dict[str, Any]:
         return record
     return record | {
         "taken": f"{manifest.snapshot.taken_at:%Y-%m-%d %H:%M} UTC",
-        "last_run": len(manifest.runs),
+        "last_run": manifest.runs[-1].run_id,
         "documents": sum(shard.n_documents for shard in manifest.shards),
     }
