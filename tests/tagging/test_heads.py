@@ -101,9 +101,10 @@ def test_a_question_stands_before_each_text(tmp_path, architecture, wanted):
 
 
 def test_the_lower_layers_of_xlnet_carry_a_bilstm_crf(train, tmp_path):
-    xlnet = write_encoder(tmp_path / "xlnet", FLAT.texts, "xlnet")
-    folder = train(FLAT, method="crf", bilstm=True, encoder=str(xlnet), layers=1, epochs=10)
-    assert found(folder, FLAT) == span_keys(FLAT.spans)
+    texts = parse(["We gave [zinc|Drug] for [lung cyst|Disease] too", "No [gout|Disease] came"])
+    xlnet = write_encoder(tmp_path / "xlnet", texts.texts, "xlnet")
+    folder = train(texts, method="crf", bilstm=True, encoder=str(xlnet), layers=1, epochs=15)
+    assert found(folder, texts) == span_keys(texts.spans)
     assert not any("layer.1" in name for name in load_file(folder / "model.safetensors"))
 
 

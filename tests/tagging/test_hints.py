@@ -11,9 +11,10 @@ from medgloss.errors import MedglossError
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.tagging.known_names import make_hints
 from medgloss.tagging.options import TaggerOptions
-from medgloss.tagging.short_forms import find_short_forms
+from medgloss.tagging.short_forms import find_short_forms, follow_long_forms
+from medgloss.tagging.spans import span_table
 from medgloss.tagging.tagger import Tagger
-from medgloss.tagging.tags import span_keys, tag_names
+from medgloss.tagging.tags import place_spans, span_keys, tag_names
 from medgloss.tagging.training import train_tagger
 from medgloss.tagging.words import split_words
 from tests.tagging.marked import parse
@@ -79,6 +80,28 @@ def test_short_forms_point_to_their_long_form_within_their_document(encoder):
     short = find_short_forms(texts.texts, words)
     assert marked(words, short.firsts, short.lasts) == span_keys(texts.spans)
     assert marked(words, short.long_firsts, short.long_lasts) == {(0, 17, 30, "D")}
+
+
+@pytest.mark.parametrize(
+    ("tagged", "wanted"),
+    [
+        ("Heart [failure|D] (HF), HF-like", "Heart [failure|D] ([HF|D]), [HF|D]-like"),
+        ("Heart rate ([HR|D]), [HR loss|D]", "Heart rate (HR), [HR loss|D]"),
+        ("[Gout|D] pain ([GP|D]), GP", "[Gout|D] pain ([GP|D]), GP"),
+        (
+            "[Heart failure|D] (HF), [heart failure two|D] (HF-T)",
+            "[Heart failure|D] ([HF|D]), [heart failure two|D] ([HF-T|D])",
+        ),
+        ("Heart rate (HR)", "Heart rate (HR)"),
+    ],
+)
+def test_a_short_form_follows_its_long_form(encoder, tagged, wanted):
+    texts = parse([tagged])
+    words = words_of(texts, encoder)
+    placed, _ = place_spans(words, texts.spans, ["D"], flat=True)
+    short = find_short_forms(texts.texts, words)
+    found = follow_long_forms((*placed.T, np.ones(len(placed))), short, len(words.starts))
+    assert span_keys(span_table(words, found, ["D"])) == span_keys(parse([wanted]).spans)
 
 
 def test_a_tagger_finds_unseen_names_in_its_own_gazetteer(encoder, terminology, tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import xxhash
 
 from medgloss.annotation.ambiguity import candidate_ids
 from medgloss.errors import MedglossError
-from medgloss.linking.learnt import gold_links
+from medgloss.linking.examples import gold_links
 from medgloss.neural.batches import chunk_by_size
 from medgloss.senses.instances import Examples
 from medgloss.tagging.examples import TaggedTexts
@@ -61,7 +61,9 @@ class Labelled:
     def for_tagger(self) -> TaggedTexts:
         texts = self.texts["text"]
         spans = self.labels.select(*SPAN, "label").unique(maintain_order=True)
-        return TaggedTexts(texts.to_list(), split_sentences(texts).to_arrow(), spans.to_arrow(), self.language())
+        return TaggedTexts(
+            texts.to_list(), split_sentences(texts).to_arrow(), spans.to_arrow(), self.language()
+        )
 
     def for_linking(self) -> pl.DataFrame:
         doc = pl.col("doc")

@@ -32,7 +32,7 @@ class TorchRunner:
         *,
         classifies: bool,
         confidence: float | None,
-        hinted: bool,
+        hinted: bool = False,
         device: str,
         precision: str,
         threads: int,

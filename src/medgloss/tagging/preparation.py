@@ -15,7 +15,7 @@ from medgloss.tagging.known_names import make_hints
 from medgloss.tagging.lessons import TRAINING_CONFIDENCE, Lessons, Meanings
 from medgloss.tagging.options import FLAT_METHODS, WORD2VEC, TaggerOptions
 from medgloss.tagging.settings import Settings
-from medgloss.tagging.tagger import input_tokens
+from medgloss.tagging.short_forms import find_short_forms
 from medgloss.tagging.tags import place_spans, tag_names
 from medgloss.tagging.words import in_reading_order, split_words
 from medgloss.terminology.terminology import Terminology
@@ -71,7 +71,7 @@ def prepare_lessons(
         hints=hints,
         meanings=meanings if options.uses_knowledge else None,
         words=words,
-        tokens=input_tokens(train.texts, words, hints),
+        tokens=hints.tokens(words, find_short_forms(train.texts, words)) if hints else words.windows.tokens,
         placed=placed,
         altered=altered,
     )

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from medgloss.neural.ragged import Array
+from medgloss.neural.ragged import Array, ranges
 from medgloss.tagging.repeats import Repeats
+from medgloss.tagging.spans import Found
 from medgloss.tagging.words import Words
 from medgloss.text.definitions import definitions_in
 
@@ -45,3 +46,25 @@ def find_short_forms(texts: Sequence[str], words: Words) -> ShortForms:
         meant = rows[earliest][numbers]
         found.append(np.stack([uses, uses + size - 1, firsts[meant, 1], stops[meant, 1] - 1]))
     return ShortForms(*np.concatenate(found, axis=1))
+
+
+def follow_long_forms(found: Found, short: ShortForms, n_words: int) -> Found:
+    """Flat spans, with a short form added if a span ends its long form, and dropped if none touches that."""
+    firsts, lasts, labels, scores = found
+    owners = np.full(n_words, -1)
+    owners[ranges(firsts, lasts - firsts + 1)] = np.repeat(np.arange(len(firsts)), lasts - firsts + 1)
+    reached = np.append(0, np.cumsum(owners >= 0))
+    is_plain = reached[short.long_lasts + 1] == reached[short.long_firsts]
+    kept = ~np.isin(firsts * n_words + lasts, (short.firsts * n_words + short.lasts)[is_plain])
+    is_free = reached[short.lasts + 1] == reached[short.firsts]
+    added = np.flatnonzero(is_free & np.isin(short.long_lasts, lasts))
+    # Of short forms that overlap, such as "IL" and "IL-2", the earlier and then the longer stands.
+    added = added[np.lexsort((-short.lasts[added], short.firsts[added]))]
+    added = added[short.firsts[added] > np.maximum.accumulate(np.append(-1, short.lasts[added]))[:-1]]
+    sources = np.concatenate([np.flatnonzero(kept), owners[short.long_lasts[added]]])
+    return (
+        np.concatenate([firsts[kept], short.firsts[added]]),
+        np.concatenate([lasts[kept], short.lasts[added]]),
+        labels[sources],
+        scores[sources],
+    )

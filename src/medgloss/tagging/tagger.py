@@ -20,7 +20,7 @@ from medgloss.tagging.hints import Hints
 from medgloss.tagging.lines import Lines
 from medgloss.tagging.pointers import N_OUTPUTS, decode_pointers
 from medgloss.tagging.settings import HEAD_FILE, Settings
-from medgloss.tagging.short_forms import find_short_forms
+from medgloss.tagging.short_forms import find_short_forms, follow_long_forms
 from medgloss.tagging.spans import SPANS, Found, span_table
 from medgloss.tagging.viterbi import best_tags, spans_of_tags
 from medgloss.tagging.words import Words, in_reading_order, number_passages, split_words
@@ -108,13 +108,20 @@ class Tagger:
             words = split_words(texts, sentences[first:stop], self.tokeniser)
             if not len(words.starts):
                 return SPANS.empty_table()
-            return span_table(words, self._find(words, input_tokens(texts, words, self.hints)), self.labels)
+            return span_table(words, self._find(texts, words), self.labels)
 
         limit = _CHUNK_CHARACTERS[self.engine.device]
         chunks = chunk_by_size(sizes, -(-limit // _STATES_FACTOR) if self.head else limit)
         return pa.concat_tables([SPANS.empty_table(), *self.engine.overlap(tag_passages, chunks)])
 
-    def _find(self, words: Words, tokens: Ragged) -> Found:
+    def _find(self, texts: Sequence[str], words: Words) -> Found:
+        if self.hints is None:
+            return self._decode(words, words.windows.tokens)
+        short = find_short_forms(texts, words)
+        found = self._decode(words, self.hints.tokens(words, short))
+        return follow_long_forms(found, short, len(words.starts)) if self.settings.is_flat else found
+
+    def _decode(self, words: Words, tokens: Ragged) -> Found:
         settings = self.settings
         if self.head is None:
             return decode_names(
@@ -140,7 +147,3 @@ class Tagger:
             asked, moved = self.tokeniser.ask(self.tokeniser.split([question]).ids, tokens)
             answers.append(head.run(self.engine.run(asked)[moved[words.heads]], lines, label))
         return np.concatenate(answers, axis=1)
-
-
-def input_tokens(texts: Sequence[str], words: Words, hints: Hints | None) -> Ragged:
-    return hints.tokens(words, find_short_forms(texts, words)) if hints else words.windows.tokens
