@@ -14,11 +14,12 @@ from medgloss.assertion.phrases import spellings
 from medgloss.assertion.places import Mask, Spans
 from medgloss.assertion.scope import Reached, Scopes
 from medgloss.assertion.sections import sections_of
+from medgloss.frames import schema
 from medgloss.text.batch import TextBatch
 from medgloss.text.spans import SPAN
 from medgloss.text.tokens import with_text
 
-_CAUSES = pl.Schema({"mention": pl.UInt32, "flag": pl.Enum(FLAGS), "cue": pl.String})
+_CAUSES = schema({"mention": pl.UInt32, "flag": pl.Enum(FLAGS), "cue": pl.String})
 _FLAGS = pl.Series(FLAGS, dtype=_CAUSES["flag"])
 _FLAG, _CUE = pl.col("flag"), pl.col("cue")
 

@@ -90,13 +90,15 @@ class Layout:
 
     def opens_field(self, at: Places) -> Mask:
         after_bullet = self.has(at - 1, "bullet") & self.is_break[at - 1]
-        return self.is_break[at] | self.has(at - 1, "divides") | self.has(at, "wide") | after_bullet
+        return np.asarray(
+            self.is_break[at] | self.has(at - 1, "divides") | self.has(at, "wide") | after_bullet
+        )
 
     def closes_field(self, at: Places) -> Mask:
         """Whether a field has ended by each place, so that a "no" before it is a whole answer."""
         colon = next_of(self.labels.stop, at)
         labelled = self.has(at, "capital") & (colon - at <= 3) & (last_of(self.labels.first, colon) <= at)
-        return (
+        return np.asarray(
             self.is_break[at]
             | self.has(at, "divides", "closer") & ~self.has(at, "colon")
             | self.has(at, "line", "wide") & ~self.has(at, "small", "colon")

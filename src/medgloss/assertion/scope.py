@@ -185,4 +185,4 @@ class Scopes:
     def _is_head(self, rule: Rule, mention: Places) -> Mask:
         """Whether each mention is what its phrase is about, which gout is not in "no gout medication"."""
         stop = self.mentions.stop[mention]
-        return ~among(self.grammar.of("heads", rule.flag), stop) | self.layout.is_break[stop]
+        return np.asarray(~among(self.grammar.of("heads", rule.flag), stop) | self.layout.is_break[stop])
