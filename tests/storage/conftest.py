@@ -9,7 +9,7 @@ from medgloss.storage import database
 
 @pytest.fixture(autouse=True)
 def plain_runs(monkeypatch):
-    """Most of a tiny run's time would go on Prefect, and on views and comments that these tests never read."""
+    """A tiny run would spend most of its time on Prefect, and on views that these tests never read."""
     script = "".join((files(sql) / name).read_text("utf-8") for name in ("views.sql", "history.sql"))
     monkeypatch.setattr(database, "define_views", lambda connection: connection.execute(script))
     with without_engine():
