@@ -16,6 +16,7 @@ import polars as pl
 from benchmarks.report import Row
 from benchmarks.workspaces import MESH, fresh, medgloss
 from medgloss import Annotated, open_workspace, sql
+from medgloss.sql.quoting import literal
 from medgloss.storage.compaction import compact
 from medgloss.storage.plan import Recipe, stale_shards
 from medgloss.storage.shards import read_texts, write_output
@@ -24,9 +25,7 @@ from medgloss.storage.writer import writing
 COOKBOOK = Path(__file__).parent.parent / "docs" / "cookbook.md"
 N_MENTIONS = 10_000_000
 # What the views and macros of the cookbook are built on.
-TABLES = (
-    "documents mentions abbreviations concepts concept_names concept_relations concept_codes retired_concepts"
-)
+TABLES = "documents mentions abbreviations concepts concept_names concept_relations concept_codes retired_concepts terminologies"
 
 
 def questions() -> dict[str, str]:
@@ -40,8 +39,8 @@ def run(data: Path, scratch: Path) -> list[Row]:
         generate(data, scratch, fresh(workspace))
         copy_to_tables(workspace, native)
     rows = []
-    with open_workspace(workspace).connect() as views, duckdb.connect(native, read_only=True) as tables:
-        tables.execute("SET enable_progress_bar = false")
+    with open_workspace(workspace).connect() as views, duckdb.connect() as tables:
+        define_over(tables, native)
         for question, query in questions().items():
             (ours, answer), (theirs, expected) = (timed(database, query) for database in (views, tables))
             if sorted(map(repr, answer)) != sorted(map(repr, expected)):
@@ -123,15 +122,21 @@ def store_mentions(root: Path, pool: Annotated) -> None:
 
 
 def copy_to_tables(workspace: Path, native: Path) -> None:
-    """The current rows as ordinary tables, under the same views and macros."""
+    """The current rows, as the ordinary tables of an ordinary DuckDB file."""
     unfinished = native.with_suffix(".new")
     unfinished.unlink(missing_ok=True)
     with open_workspace(workspace).connect() as database:
-        path = str(unfinished).replace("'", "''")
-        database.execute(f"SET memory_limit = '2GB'; ATTACH '{path}' AS native; CREATE SCHEMA native.stored")
+        database.execute(f"SET memory_limit = '2GB'; ATTACH {literal(unfinished)} AS native")
         for table in TABLES.split():
             database.execute(f"CREATE TABLE native.{table} AS FROM {table}")
-        database.execute("USE native")
-        for script in ("concepts.sql", "analysis.sql"):
-            database.execute((files(sql) / script).read_text("utf-8"))
     unfinished.replace(native)
+
+
+def define_over(database: duckdb.DuckDBPyConnection, native: Path) -> None:
+    """The same views and macros as in a workspace, over the tables."""
+    database.execute(f"SET enable_progress_bar = false; ATTACH {literal(native)} AS native (READ_ONLY)")
+    database.execute("CREATE SCHEMA stored")
+    for table in TABLES.split():
+        database.execute(f"CREATE VIEW {table} AS FROM native.{table}")
+    for script in ("concepts.sql", "analysis.sql"):
+        database.execute((files(sql) / script).read_text("utf-8"))

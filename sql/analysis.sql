@@ -115,8 +115,18 @@ GROUP BY lower(text), method
 ORDER BY 4 DESC, 1;
 COMMENT ON VIEW unlinked_strings IS 'The strings that got no concept, in any letter case, commonest first.';
 
+-- On a join by one column, DuckDB drops the other concepts' rows while it reads the files.
+CREATE MACRO stored.of_kind(concept) AS TABLE
+SELECT mentions.* FROM mentions
+JOIN (SELECT concept_id, list(terminology) AS having_it FROM descendants(concept) GROUP BY concept_id)
+USING (concept_id)
+WHERE list_contains(having_it, terminology);
+COMMENT ON MACRO TABLE stored.of_kind IS 'The mentions of any kind of a concept.';
+
 CREATE MACRO mentions_of(concept) AS TABLE
-FROM mentions_in_context SEMI JOIN descendants(concept) USING (terminology, concept_id);
+SELECT m.*, d.patient_id, d.encounter_id, d.date, in_context(d.text, m.start_char, m.end_char) AS context
+FROM stored.of_kind(concept) m
+JOIN (SELECT corpus, doc_id, patient_id, encounter_id, date, text FROM documents) d USING (corpus, doc_id);
 COMMENT ON MACRO TABLE mentions_of IS 'Every mention of any kind of a concept, affirmed or not, in context.';
 
 -- Of nested mentions, the outer one is shown.
@@ -127,8 +137,7 @@ FROM (
     SELECT corpus, doc_id, list_sort(list(DISTINCT concept_name)) AS concepts,
            bool_and(historical) AS only_historical,
            min({'historical': historical, 'start_char': start_char, 'minus_end': -end_char}) AS shown
-    FROM mentions SEMI JOIN descendants(concept) USING (terminology, concept_id)
-    WHERE affirmed
+    FROM stored.of_kind(concept) WHERE affirmed
     GROUP BY corpus, doc_id
 ) JOIN (SELECT corpus, doc_id, patient_id, encounter_id, date, text FROM documents) USING (corpus, doc_id);
 COMMENT ON MACRO TABLE documents_affirming IS
@@ -136,9 +145,9 @@ COMMENT ON MACRO TABLE documents_affirming IS
 
 -- A mention that overlaps one of the concept's own is the same words read another way.
 CREATE MACRO cooccurring(concept) AS TABLE
-WITH hits AS MATERIALIZED (
+WITH hits AS (
     SELECT corpus, doc_id, start_char, end_char
-    FROM mentions SEMI JOIN descendants(concept) USING (terminology, concept_id) WHERE affirmed
+    FROM stored.of_kind(concept) WHERE affirmed
 ),
 affirming AS (SELECT DISTINCT corpus, doc_id FROM hits),
 others AS (
@@ -161,7 +170,7 @@ SELECT date_trunc(period, date)::DATE AS starting, count(hit) AS documents,
        count(hit) / count(*) AS share
 FROM (SELECT corpus, doc_id, patient_id, date FROM documents WHERE date IS NOT NULL) LEFT JOIN (
     SELECT DISTINCT corpus, doc_id, true AS hit
-    FROM mentions SEMI JOIN descendants(concept) USING (terminology, concept_id) WHERE affirmed
+    FROM stored.of_kind(concept) WHERE affirmed
 ) USING (corpus, doc_id)
 GROUP BY 1
 ORDER BY 1;

@@ -30,6 +30,7 @@ found AS (
     UNION ALL
     SELECT given, terminology, concept_id, CASE WHEN preferred THEN 3 ELSE 4 END
     FROM concept_names JOIN asked ON lower(name) = lower(given)
+    WHERE length(name) <= length(concept::VARCHAR)
 ),
 best AS (
     SELECT given, terminology, list_sort(list(DISTINCT concept_id)) AS ids
@@ -51,7 +52,7 @@ COMMENT ON MACRO TABLE concepts_named IS
 -- Where two terminologies share a concept, a mention is filed under one of them only, so both are listed.
 -- An id alone does not show that they share it, since any two code lists can both have a "001".
 CREATE MACRO stored.walk(concept, upward) AS TABLE
-WITH RECURSIVE steps AS MATERIALIZED (
+WITH RECURSIVE steps AS (
     SELECT terminology,
            CASE WHEN upward THEN concept_id ELSE related_id END AS here,
            CASE WHEN upward THEN related_id ELSE concept_id END AS there
@@ -63,14 +64,25 @@ reached AS (
     SELECT steps.terminology, there
     FROM steps JOIN reached ON steps.terminology = reached.terminology AND here = concept_id
 ),
+-- DuckDB expects millions of rows from a recursion and few from a list, and orders later joins by that.
+few AS (SELECT unnest(list(reached), recursive := true) FROM reached),
 named AS (
-    SELECT n.terminology, concept_id, lower(n.name) AS name, n.terminology = reached.terminology AS own
-    FROM concept_names n JOIN reached USING (concept_id)
-)
-SELECT terminology, concept_id, name, semantic_type
-FROM concepts SEMI JOIN (
+    SELECT n.terminology, concept_id, lower(n.name) AS name, n.terminology = shared.terminology AS own
+    FROM concept_names n
+    JOIN (FROM few WHERE (SELECT count(*) FROM terminologies) > 1) shared USING (concept_id)
+),
+found AS (
+    FROM few
+    UNION
     SELECT terminology, concept_id FROM named QUALIFY bool_or(own) OVER (PARTITION BY concept_id, name)
-) USING (terminology, concept_id);
+    UNION
+    -- No id is empty. Naming `steps` twice keeps DuckDB from reading the files again at each level, as
+    -- MATERIALIZED would if the file format of 1.0 could hold that.
+    SELECT terminology, there FROM steps WHERE strlen(here) = 0
+)
+SELECT unnest(list(described), recursive := true) FROM (
+    SELECT terminology, concept_id, name, semantic_type FROM concepts SEMI JOIN found USING (terminology, concept_id)
+) described;
 COMMENT ON MACRO TABLE stored.walk IS 'What descendants and ancestors are made of.';
 
 CREATE MACRO descendants(concept) AS TABLE FROM stored.walk(concept, false);

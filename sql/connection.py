@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import duckdb
 
 from medgloss.errors import MedglossError
+from medgloss.sql.quoting import literal
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import ensure_published
 
@@ -25,8 +26,7 @@ def connect(workspace: Workspace) -> Iterator[duckdb.DuckDBPyConnection]:
             config={"autoinstall_known_extensions": False, "temp_directory": str(spill)}
         ) as database:
             # Connecting to the file itself would share the snapshot of any connection that is still open.
-            path = str(workspace.database).replace("'", "''")
-            database.execute(f"ATTACH '{path}' AS medgloss (READ_ONLY); USE medgloss")
+            database.execute(f"ATTACH {literal(workspace.database)} AS medgloss (READ_ONLY); USE medgloss")
             # DuckDB draws its bar on standard output, among the results.
             database.execute("SET enable_progress_bar = false")
             yield database

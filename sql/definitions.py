@@ -6,6 +6,7 @@ from importlib.resources import files
 import duckdb
 
 from medgloss import frames, sql
+from medgloss.sql.quoting import identifier, literal
 
 _DOCUMENT_COLUMNS = {"corpus", *frames.DOCUMENTS}
 _SOURCE_FIELD = "A field of the document's source."
@@ -28,6 +29,5 @@ def define_views(database: duckdb.DuckDBPyConnection) -> None:
         if view == "documents" and column not in _DOCUMENT_COLUMNS:
             comment = _SOURCE_FIELD
         if comment:
-            name, text = column.replace('"', '""'), comment.replace("'", "''")
-            statements.append(f"COMMENT ON COLUMN {view}.\"{name}\" IS '{text}';")
+            statements.append(f"COMMENT ON COLUMN {view}.{identifier(column)} IS {literal(comment)};")
     database.execute("".join(statements))

@@ -94,6 +94,7 @@ def tables():
     fields = dict.fromkeys(("concept", "period", "body", "width", "mentions", "concepts", "hit"), pl.String)
     yield "documents", pl.DataFrame(documents, owner | frames.DOCUMENTS | fields)
     yield "mentions", pl.DataFrame(mentions, owner | frames.MENTIONS)
+    yield "terminologies", pl.DataFrame({"name": ["main", "local"]})
     yield "abbreviations", pl.DataFrame(DEFINED, [*owner, "short_form", "long_form"], orient="row")
     for view, columns, rows in [
         ("concepts", "name semantic_type", [(*key, each[0], "Disease") for key, each in names.items()]),

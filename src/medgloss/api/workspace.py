@@ -14,9 +14,11 @@ from medgloss.api.results import Annotated, Document
 from medgloss.api.texts import Texts, annotate_texts
 from medgloss.errors import MedglossError
 from medgloss.sql.connection import connect
-from medgloss.storage.plan import Recipe
+from medgloss.storage.linkers import lacking_indexes
+from medgloss.storage.plan import Recipe, lacks_index
 from medgloss.storage.settings import DEFAULT_WORKSPACE, WORKSPACE
 from medgloss.storage.sources import Profile
+from medgloss.storage.trial import shown
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.loading import annotate_batch
 
@@ -95,7 +97,7 @@ class OpenWorkspace:
         With `corpus`, the models that it pins are used.
         """
         workspace = Workspace(self.path)
-        manifest, settings = workspace.manifest(), workspace.settings
+        manifest, settings = shown(workspace), workspace.settings
         if profile not in get_args(Profile):
             raise MedglossError(
                 f"There is no profile {profile!r}. Choose from {', '.join(get_args(Profile))}."
@@ -107,4 +109,14 @@ class OpenWorkspace:
                 f"{self.path} has no terminology. Load one with `medgloss ingest terminology`."
             )
         recipe = Recipe.for_corpus(manifest, settings, profile, corpus or "")
+        if not _is_indexed(recipe):
+            raise MedglossError(f"The indexes of {self.path} are out of date. Run `medgloss annotate` once.")
         return annotate_texts(texts, partial(annotate_batch, workspace, recipe), settings.shard_characters)
+
+
+def _is_indexed(recipe: Recipe) -> bool:
+    return not any(
+        lacks_index(release, "index")
+        or (recipe.links_loosely and lacking_indexes(release, recipe.linkers.values()))
+        for release in recipe.terminologies
+    )

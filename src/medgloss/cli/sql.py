@@ -17,6 +17,7 @@ from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
 from medgloss.errors import MedglossError
 from medgloss.spreadsheets import write_csv
 from medgloss.sql.connection import connect
+from medgloss.sql.quoting import identifier
 from medgloss.storage.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def _for_json(value: object) -> int | str:
 
 def _batches(result: duckdb.DuckDBPyRelation, casts: Mapping[str, str]) -> Iterator["pa.RecordBatch"]:
     """At least one batch. Types that `casts` lacks come as text, and a repeated name gets a number."""
-    names = ['"' + name.replace('"', '""') + '"' for name in result.project("*").columns]
+    names = map(identifier, result.project("*").columns)
     columns = [
         f"{name}{casts.get(kind.id, '::VARCHAR')} AS {name}"
         for name, kind in zip(names, result.types, strict=True)
