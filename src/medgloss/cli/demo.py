@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 from medgloss.cli.annotate import annotate_paths
-from medgloss.cli.parameters import WORKSPACE
 from medgloss.cli.report import make_report
 from medgloss.cli.sql import sql
 from medgloss.cli.summaries import command
 from medgloss.export.options import Selection
 from medgloss.readers.documents.options import DocumentOptions
+from medgloss.storage.settings import WORKSPACE
 from medgloss.storage.workspace import Workspace
 
 _COMMONEST = """\

@@ -146,7 +146,7 @@ def _ids(rows: pl.DataFrame, column: str, source: Source) -> pl.Series:
 
 def _read(source: Source, columns: Sequence[str]) -> Iterator[pl.DataFrame]:
     """The columns as text. Athena's own layout, with its tens of millions of rows, has a fast path."""
-    header = source.first_bytes().partition(b"\n")[0].split(b"\t")
+    header = source.first_bytes().partition(b"\n")[0].rstrip(b"\r").split(b"\t")
     is_athenas = {name.encode() for name in columns} <= set(header) and header[-1] == b"invalid_reason"
     with progress(f"Reading {source.relative.name}", unit="rows") as advance:
         for rows in (_read_plain if is_athenas else _read_saved)(source, columns):
