@@ -63,7 +63,7 @@ deployments:
     entrypoint: medgloss.flows.train.train_senses
   - <<: *shared
     name: train-linker
-    entrypoint: medgloss.flows.link.train_linker
+    entrypoint: medgloss.flows.train.train_linker
   - <<: *shared
     name: evaluate-tagger
     entrypoint: medgloss.flows.evaluate.evaluate_tagger
@@ -72,10 +72,13 @@ deployments:
     entrypoint: medgloss.flows.evaluate.evaluate_senses
   - <<: *shared
     name: evaluate-linker
-    entrypoint: medgloss.flows.link.evaluate_linker
+    entrypoint: medgloss.flows.evaluate.evaluate_linker
   - <<: *shared
     name: evaluate-pipeline
     entrypoint: medgloss.flows.evaluate.evaluate_pipeline
+  - <<: *shared
+    name: prepare-linking
+    entrypoint: medgloss.flows.link.prepare_linking
   - <<: *shared
     name: annotate
     entrypoint: medgloss.flows.annotate.annotate

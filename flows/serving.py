@@ -67,7 +67,7 @@ def serve_deployments(root: Path, schedules: Mapping[str, Schedule]) -> None:
 
 
 def _end_abandoned_runs() -> None:
-    """After a power cut they would show as running for ever, and no alert would go out."""
+    """After a power cut they would show as running for ever."""
     under_way = FlowRunFilter.model_validate(
         {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}
     )

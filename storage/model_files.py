@@ -42,10 +42,11 @@ _CONTENTS: dict[Step, dict[str, Content]] = {
         r"encoder/.*": "unused",
     },
     "linker": {
-        r"gold_links\.parquet": "examples",
+        r"wordings\.parquet|labels\.safetensors": "words",
+        r"(seen|substitutions)\.parquet|synonyms\.safetensors": "other",
         # Of the labelled strings, the generator's vocabulary has only the set of their characters.
         r"(linker|ranking|generator/vocabulary)\.json": "other",
-        rf"(generator/\d+|reranker|encoder)/{_CHECKPOINT}": "other",
+        rf"(generator/\d+|reranker)/{_CHECKPOINT}": "other",
     },
     "word2vec": {r"vectors\.parquet": "words"},
 }

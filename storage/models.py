@@ -25,6 +25,9 @@ def add_model(manifest: Manifest, model: Model, *, may_activate: bool = True) ->
     if rival is None or model.step == "word2vec":
         activate(manifest, model.model_id)
         return f"{model.model_id} is now active."
+    if model.step == "linker" and model.dev_set and not rival.dev_set:
+        activate(manifest, model.model_id)
+        return f"{model.model_id} is now active: it learnt from labels, and {rival.model_id} from none."
     if model.dev_set != rival.dev_set or model.dev_score is None or rival.dev_score is None:
         why = "the two were not scored on the same development set"
     elif model.dev_score > rival.dev_score:
