@@ -38,8 +38,8 @@ class _Bert:
         words = graph.add("Gather", weights["embeddings.word_embeddings.weight"], self._ids)
         if hints is not None:
             rows = graph.add("Slice", "ids", np.array([1]), np.array([2**31]), np.array([2]))
-            hinted = graph.add("ReduceSum", graph.add("Gather", hints, rows), np.array([2]), keepdims=0)
-            words = graph.add("Add", words, hinted)
+            summed = graph.add("ReduceSum", graph.add("Gather", hints, rows), np.array([2]), keepdims=0)
+            words = graph.add("Add", words, summed)
         embedded = self._norm("embeddings", words, self._leading(positions, 0))
         self.embedded = graph.add("Reshape", embedded, self._as_rows)
         self._distances = ""

@@ -187,7 +187,7 @@ def load_network(
             )
         if hinted:
             table = load_file(checkpoint.folder / _HINTS_FILE)["hints.weight"]
-            network.hints = torch.nn.Embedding(*table.shape, _weight=table)
+            network.hints = torch.nn.Embedding(len(table), table.shape[1], _weight=table)
     except (OSError, RuntimeError, SafetensorError) as error:
         raise checkpoint.unreadable("weights", error) from error
     return network

@@ -94,7 +94,8 @@ def fit(
         model.load_state_dict(tensors["model"])
         stepper.restore(tensors, values.pop("scaler"))
         best, total = tensors.get("best", {}), tensors["loss"]["total"].to(device)
-        place = _Place(**values | {"curve": [Epoch(**point) for point in values["curve"]]})
+        values["curve"] = [Epoch(**point) for point in values["curve"]]
+        place = _Place(**values)
         rng.bit_generator.state = place.rng
 
     def save(to: ResumeFile) -> None:
@@ -131,7 +132,7 @@ def fit(
                     best = {name: each.to("cpu", copy=True) for name, each in model.state_dict().items()}
                 seconds = time.perf_counter() - started
                 curve.append(Epoch(epoch=place.epoch, loss=mean, dev_score=score, seconds=seconds))
-            if place.epoch == schedule.epochs or _has_stalled(curve, schedule.patience):
+            if place.epoch == schedule.epochs or _has_stalled(curve, schedule):
                 break
             place = _Place(rng=rng.bit_generator.state, epoch=place.epoch + 1, curve=curve)
             current, total = batches(rng), torch.zeros_like(total)
@@ -140,8 +141,10 @@ def fit(
     return curve
 
 
-def _has_stalled(curve: Sequence[Epoch], patience: int | None) -> bool:
-    scores = [point.dev_score for point in curve]
+def _has_stalled(curve: Sequence[Epoch], schedule: Schedule) -> bool:
+    # A model that still guesses can score better than one that has begun to learn.
+    scores = [point.dev_score for point in curve if point.epoch > schedule.warmup * schedule.epochs]
+    patience = schedule.patience
     if patience is None or len(scores) <= patience:
         return False
     return max(scores[-patience:]) < max(scores[:-patience])

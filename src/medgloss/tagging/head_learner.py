@@ -23,7 +23,7 @@ from medgloss.tagging.tagger import TrainedHead
 from medgloss.tagging.tags import token_tags, word_tags
 
 # A small set gets smaller batches, and so more steps for the same work.
-_LEAST_BATCH_TOKENS, _WANTED_BATCHES = 128, 64
+_LEAST_BATCH_TOKENS = 128
 # MRC asks each question of the lines that answer it, and in each epoch of this share of the others.
 _UNANSWERED_SHARE = 1 / 3
 
@@ -47,9 +47,7 @@ class HeadLearner(torch.nn.Module):
         self._lines = lines = Lines.of(words)
         self._line_firsts, self._heads = lines.firsts, words.heads
         self._sizes = np.add.reduceat(words.n_pieces, self._line_firsts) + 2
-        self._batch_tokens = int(
-            np.clip(self._sizes.sum() // _WANTED_BATCHES, _LEAST_BATCH_TOKENS, BATCH_TOKENS)
-        )
+        self._batch_tokens = int(np.clip(3 * self._sizes.sum() ** 0.5, _LEAST_BATCH_TOKENS, BATCH_TOKENS))
 
         self._token_tags = np.maximum(token_tags(words, placed), 0)
         self._tags = word_tags(placed, len(words.starts))

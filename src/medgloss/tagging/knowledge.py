@@ -55,12 +55,12 @@ class Knowledge(nn.Module):
             )
             share = torch.sigmoid(gates[0] - gates[1].T)
         if self.is_product:
-            return 4 * share * (1 - share) * (words @ (labels * weights).T)
+            return (words @ (labels * weights).T).mul(4 * share * (1 - share))
         # A linear layer on the concatenation is the sum of one on each part.
         mixed = share[..., None] * self.of_word(words)[:, None] + (1 - share[..., None]) * self.of_label(
             labels
         )
-        return (functional.gelu(2 * mixed) * weights).sum(2)
+        return torch.sum(functional.gelu(2 * mixed) * weights, dim=2)
 
 
 def _contrasted(vectors: Tensor) -> Tensor:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -80,7 +80,8 @@ def train_tagger(
     state = resume / f"tagger-{_digest(learner, lessons, dev, options)}.safetensors" if resume else None
     resumed = state is not None and state.exists()
     schedule = _schedule(options, checkpoint.width, learner.n_batches)
-    curve = fit(learner, learner.batches, learner.loss, dev_f1, schedule, resume=state)
+    loss: Callable[[Any, torch.device], torch.Tensor] = learner.loss
+    curve = fit(learner, learner.batches, loss, dev_f1, schedule, resume=state)
     learner.save(out)
     if lessons.hints and lessons.hints.gazetteer:
         lessons.hints.gazetteer.write(out)
