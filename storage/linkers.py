@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 # In a tagger's folder: the gold links of its training split, which serve for any terminology.
 GOLD_LINKS = "gold_links"
-# In a linker's folder: the ids of the concepts in its training split.
-SEEN = "seen"
 
 # Raise the number when a change to the code changes the n-gram or the vector index.
 LINK_INDEX_KEY = digest(INDEX_KEY, 2)

@@ -11,11 +11,14 @@ from medgloss.errors import MedglossError
 from medgloss.evaluation.examples import Labelled
 from medgloss.evaluation.linking import link_gold_spans, score_links
 from medgloss.frames import LABELLED_TEXTS, LABELS
-from medgloss.linking.examples import fitting_terminology, resolved
+from medgloss.linking.examples import fitting_terminology
+from medgloss.linking.methods import train_linker
+from medgloss.linking.model import SEEN, CascadeModel
+from medgloss.linking.ngrams import build_ngrams
 from medgloss.linking.options import LinkerOptions
-from medgloss.storage import tables
+from medgloss.linking.vectors import build_vectors
 from medgloss.storage.datasets import read_split, read_training
-from medgloss.storage.linkers import LINK_INDEX_KEY, SEEN, open_linker
+from medgloss.storage.linkers import LINK_INDEX_KEY, open_linker
 from medgloss.storage.manifest import Dataset, Model, Output, Release
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
@@ -26,10 +29,6 @@ from medgloss.terminology.terminology import Terminology
 @task
 def index_for_linking(root: Path, release: Release, model: Model | None) -> Output:
     """The vectors of a release's names under a model, or with no model its n-gram index."""
-    from medgloss.linking.model import CascadeModel
-    from medgloss.linking.ngrams import build_ngrams
-    from medgloss.linking.vectors import build_vectors
-
     workspace = Workspace(root)
     terminology = open_terminology(workspace, release)
     folder = workspace.new_folder("vectors" if model else "ngrams")
@@ -43,18 +42,17 @@ def index_for_linking(root: Path, release: Release, model: Model | None) -> Outp
 @task
 def fit_linker(root: Path, dataset: str | None, options: LinkerOptions) -> tuple[Model, dict[str, Any]]:
     """With no dataset, the largest terminology teaches."""
-    from medgloss.linking.methods import train_linker
-
     workspace = Workspace(root)
     manifest = workspace.manifest()
     if dataset:
         train, dev = read_training(workspace, manifest.datasets[dataset])
         terminology, language = _terminology_of(train, workspace), train.language()
+        held_out = "dev" not in manifest.datasets[dataset].n_texts
     else:
         train = dev = Labelled.of(LABELLED_TEXTS.to_frame(), LABELS.to_frame())
         largest = max(manifest.terminologies.values(), key=lambda release: release.n_names)
         terminology = open_terminology(workspace, largest)
-        language = terminology.ngrams.language()
+        language, held_out = terminology.ngrams.language(), False
     folder = workspace.new_folder("linker")
     given = replace(
         options,
@@ -62,15 +60,7 @@ def fit_linker(root: Path, dataset: str | None, options: LinkerOptions) -> tuple
         lexicon=options.lexicon and str(root / options.lexicon),
     )
     with workspace.scratch() as scratch:
-        linker, report = train_linker(train, dev, terminology, given, folder, scratch)
-    seen = resolved(train.labels.with_columns(wording="text"), terminology).explode("concept_ids")
-    seen = seen.select(concept_id=pl.col("concept_ids").drop_nulls().unique().sort())
-    tables.write(seen, folder, SEEN)
-    scores = (
-        score_links(link_gold_spans(dev, linker, terminology), seen["concept_id"].to_list())
-        if dataset
-        else {}
-    )
+        report = train_linker(train, dev, terminology, given, folder, scratch, held_out=held_out)
     model = Model(
         step="linker",
         language=language,
@@ -81,10 +71,10 @@ def fit_linker(root: Path, dataset: str | None, options: LinkerOptions) -> tuple
         if options.uses_transformer
         else {"method": options.method, "seed": options.seed},
         dev_set=dev.digest() if dataset else None,
-        dev_score=scores.get("accuracy"),
+        dev_score=report.get("accuracy"),
         uses_transformer=options.uses_transformer,
     )
-    return model, {"method": options.method, "terminology": terminology.name, **report, **scores}
+    return model, {"method": options.method, "terminology": terminology.name, **report}
 
 
 @task
@@ -98,7 +88,7 @@ def score_linker(
     linker = open_linker(workspace, workspace.manifest().terminologies[terminology.name], model)
     seen: Collection[str] = ()
     if model:
-        ids = tables.scan(workspace.table(model.folder, SEEN)).collect()["concept_id"]
+        ids = pl.read_parquet(workspace.data / model.folder / SEEN, glob=False)["concept_id"]
         seen = terminology.resolve(ids)["concept_id"].to_list()
     scores = score_links(link_gold_spans(labelled, linker, terminology), seen)
     return [model] if model else [], {

@@ -3,8 +3,9 @@ import pytest
 
 from medgloss.annotation.annotator import Annotator
 from medgloss.frames import LABELS, TAGGED
+from medgloss.linking.examples import gold_links
 from medgloss.linking.label_types import label_types
-from medgloss.linking.learnt import Learnt, gold_links
+from medgloss.linking.learnt import Learnt
 from medgloss.text.batch import TextBatch
 
 

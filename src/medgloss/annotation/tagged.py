@@ -45,12 +45,12 @@ def link_mentions(
     if learnt.wordings:
         found = find_names(batch, find_terms(batch.tokens), learnt.wordings, ignored=ignored, labelled=())[0]
         own = _with_wordings(batch, own, batch.in_language(found, language), learnt, threshold=threshold)
-    left = outside_tagged(own, spans, learnt.index, types=learnt.types)
-    linked = link_spans(batch, spans, None, learnt, threshold=threshold)
+    left = _outside_tagged(own, spans, learnt.index, types=learnt.types)
+    linked = _link_spans(batch, spans, learnt, threshold=threshold)
     return pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
 
 
-def outside_tagged(
+def _outside_tagged(
     mentions: pl.DataFrame, spans: pl.DataFrame, index: NameIndex, *, types: Mapping[str, Sequence[str]]
 ) -> pl.DataFrame:
     """The dictionary's mentions that overlap no tagged span and may be of a type with no label."""
@@ -79,9 +79,7 @@ def outside_tagged(
     )
 
 
-def link_spans(
-    batch: TextBatch, spans: pl.DataFrame, _: object, learnt: "Learnt", *, threshold: float
-) -> pl.DataFrame:
+def _link_spans(batch: TextBatch, spans: pl.DataFrame, learnt: "Learnt", *, threshold: float) -> pl.DataFrame:
     """A row for each span and concept, within its label's types. A span with no concept keeps one row.
 
     Of the concepts that share a name, none is taken on a guess: they are left as `candidates` for context.
@@ -123,5 +121,5 @@ def _with_wordings(
     kept = without_overlaps(pl.concat([mentions.select(SPAN), found]).unique().sort(-length, *SPAN))
     spans = found.join(kept, on=SPAN, how="semi").sort(SPAN)
     spans = spans.with_columns(label=pl.lit(None, pl.String), score=pl.lit(None, pl.Float32))
-    linked = link_spans(batch, spans, None, learnt, threshold=threshold).drop_nulls("candidates")
+    linked = _link_spans(batch, spans, learnt, threshold=threshold).drop_nulls("candidates")
     return pl.concat([mentions.join(kept, on=SPAN, how="semi").join(linked, on=SPAN, how="anti"), linked])

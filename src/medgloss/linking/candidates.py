@@ -18,6 +18,8 @@ from medgloss.neural.ragged import Array
 _NAMES, _WORDINGS, _DENSE = 24, 24, 10
 _CONCEPTS = 32
 _QUALIFIER = 0.1
+# What it adds to the log-odds of no concept that the closest match of all is a wording with none.
+_AGAINST = 4
 
 # The log-odds that a name is the string's concept, with nothing learnt. They are set so as to be calibrated on
 # the training sets of NCBI-disease and BC5CDR, and to let a misspelling through.
@@ -75,8 +77,8 @@ class Finder:
         odds = pl.sum_horizontal(weight * pl.col(name) for name, weight in ODDS.items())
         pairs = pairs.with_columns(odds=odds).sort("query", -pl.col("odds"), "concept", "name")
         against = np.zeros(len(strings))
-        absent = pairs.filter(pl.col("concept").is_null()).group_by("query").agg(pl.max("odds"))
-        against[absent["query"].to_numpy()] = np.exp(absent["odds"].to_numpy())
+        absent = pairs.filter(pl.col("query").is_first_distinct(), pl.col("concept").is_null())
+        against[absent["query"].to_numpy()] = np.exp(absent["odds"].to_numpy() + _AGAINST)
         return Candidates(self._by_concept(pairs.drop_nulls("concept")), comparison, against)
 
     def _pairs(self, strings: pl.Series) -> pl.DataFrame:

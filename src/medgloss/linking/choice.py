@@ -11,7 +11,7 @@ from medgloss.neural.ragged import Array
 Loss = Callable[[Array], tuple[float, Array]]
 
 # Each example also teaches, with this weight, what to do when its concept is missing from the terminology.
-_MISSING = 0.05
+_MISSING = 0.1
 
 
 def probabilities(odds: Array, query: Array, against: Array) -> Array:

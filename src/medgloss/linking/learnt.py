@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 import polars as pl
 
 from medgloss.linking.cascade import Cascade
-from medgloss.linking.examples import gold_links as gold_links
 from medgloss.linking.label_types import label_types
 from medgloss.linking.links import Linker
 from medgloss.linking.model import CascadeModel

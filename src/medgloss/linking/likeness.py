@@ -53,10 +53,12 @@ class Comparison:
         lost, added = self._unexplained(only_string, only_name)
         vocabulary, matrix = self.bags.vocabulary["word"], self.bags.matrix
         mark, negation = (vocabulary.str.contains(each).to_numpy() * 1.0 for each in (_MARK, _NEGATION))
-        clash = (lost @ negation + added @ negation > 0.5) | (lost @ mark > 0) & (added @ mark > 0)
+        clash = ((only_string @ negation > 0) != (only_name @ negation > 0)) | (lost @ mark > 0) & (
+            added @ mark > 0
+        )
         for pair in _OPPOSITES:
-            one, other = (vocabulary.str.starts_with(each).to_numpy() * 1.0 for each in pair)
-            clash |= (lost @ one > 0.5) & (added @ other > 0.5) | (lost @ other > 0.5) & (added @ one > 0.5)
+            sides = np.column_stack([vocabulary.str.starts_with(each).to_numpy() for each in pair]) * 1.0
+            clash |= ((only_string @ sides) * (only_name @ sides)[:, ::-1]).any(axis=1)
         closed = self._closed_up.gather(strings), self._closed_up.gather(names)
         apart = (closed[0] != closed[1]).to_numpy()
         weights = np.where(self.bags.among(qualifiers()), _QUALIFIER, 1) * self.rarity
@@ -67,6 +69,7 @@ class Comparison:
                     "sequence": cpdist(*map(pl.Series.to_list, closed), scorer=Indel.normalized_similarity),
                     "kept": 1 - apart * (lost @ weights) / (matrix @ weights)[strings],
                     "backed": 1 - apart * (added @ self.rarity) / (matrix @ self.rarity)[names],
+                    "common": _heaviest(matrix[names] - added, self.rarity),
                     "lost": apart * _heaviest(lost, weights),
                     "added": apart * _heaviest(added, self.rarity),
                     "lost_mark": apart * (lost @ mark > 0),

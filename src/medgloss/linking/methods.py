@@ -1,4 +1,4 @@
-"""Training a linker by either method."""
+"""Training a linker by either method, and scoring it on the development split."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,11 +7,12 @@ from typing import Any
 import polars as pl
 
 from medgloss.evaluation.examples import Labelled
+from medgloss.evaluation.linking import link_gold_spans, score_links
 from medgloss.linking.examples import resolved, with_gold
 from medgloss.linking.links import Linker
-from medgloss.linking.model import SETTINGS
+from medgloss.linking.model import SEEN, SETTINGS
 from medgloss.linking.options import LinkerOptions
-from medgloss.linking.training import reliability, train_cascade
+from medgloss.linking.training import Course, reliability
 from medgloss.linking.vectors import VectorIndex, build_vectors
 from medgloss.terminology.terminology import Terminology
 
@@ -23,37 +24,57 @@ def train_linker(
     options: LinkerOptions,
     folder: Path,
     scratch: Path,
-) -> tuple[Linker, dict[str, Any]]:
-    """Write a model into `folder`. Gives the model at work, with its vectors in `scratch`, and a report.
+    *,
+    held_out: bool,
+) -> dict[str, Any]:
+    """Write a model into `folder`. The splits may be empty, and the terminology then teaches alone.
 
-    The splits may be empty, and the terminology then teaches alone.
+    If `dev` was `held_out` of the training split, the cascade learns its wordings too, once it is scored.
     """
-    links, dev_links = (each.for_linking() if len(each.texts) else _no_links(each) for each in (train, dev))
+    links, dev_links = (_links(each) for each in (train, dev))
+    examples, dev_examples = (resolved(each, terminology) for each in (links, dev_links))
+
+    def scores(linker: Linker) -> dict[str, Any]:
+        return score_links(link_gold_spans(dev, linker, terminology), _concepts(examples).to_list())
+
     if options.uses_transformer:
         from medgloss.linking.generated import Generated
         from medgloss.linking.generative.linker import GenerativeLinker
         from medgloss.linking.generative.training import train_generative
 
-        report = train_generative(
-            resolved(links, terminology), resolved(dev_links, terminology), terminology, options, folder
-        )
+        report = train_generative(examples, dev_examples, terminology, options, folder)
         (folder / SETTINGS).write_text("{}")
-        return Generated(
-            GenerativeLinker.load(folder, terminology, device=options.device), terminology.index
-        ), report
-    model = train_cascade(with_gold(links, terminology), terminology, seed=options.seed)
-    model = replace(
-        model, reliability=reliability(model.cascade(terminology), with_gold(dev_links, terminology))
-    )
-    model.save(folder)
-    build_vectors(terminology.ngrams, model.embeddings, scratch)
-    report = {
-        "n_wordings": model.wordings["key"].n_unique(),
-        "n_substitutions": len(model.substitutions) // 2,
-        "reranks": model.reranker is not None,
-    }
-    return model.cascade(terminology, VectorIndex.open(scratch)), report
+        if len(dev_examples):
+            report |= scores(
+                Generated(
+                    GenerativeLinker.load(folder, terminology, device=options.device), terminology.index
+                )
+            )
+    else:
+        gold, dev_gold = (with_gold(each, terminology) for each in (links, dev_links))
+        everything = pl.concat([gold, dev_gold]) if held_out else gold
+        course = Course.of(everything, terminology, seed=options.seed)
+        model, report = course.train(gold), {}
+        if len(dev_examples):
+            model = replace(model, reliability=reliability(model.cascade(terminology), dev_gold))
+            build_vectors(terminology.ngrams, model.embeddings, scratch)
+            report = scores(model.cascade(terminology, VectorIndex.open(scratch)))
+        if held_out:
+            model, examples = course.taught(model, everything), pl.concat([examples, dev_examples])
+        model.save(folder)
+        n_wordings, n_substitutions = model.wordings["key"].n_unique(), len(model.substitutions) // 2
+        report |= {
+            "n_wordings": n_wordings,
+            "n_substitutions": n_substitutions,
+            "reranks": bool(model.reranker),
+        }
+    _concepts(examples).to_frame().write_parquet(folder / SEEN)
+    return report
 
 
-def _no_links(empty: Labelled) -> pl.DataFrame:
-    return empty.labels.with_columns(wording="text")
+def _links(split: Labelled) -> pl.DataFrame:
+    return split.for_linking() if len(split.texts) else split.labels.with_columns(wording="text")
+
+
+def _concepts(examples: pl.DataFrame) -> pl.Series:
+    return examples["concept_ids"].explode().drop_nulls().unique().sort().alias("concept_id")

@@ -22,6 +22,8 @@ from medgloss.terminology.terminology import Terminology
 # What labels taught is in files of its own, since it holds words of users' texts.
 _OF_LABELS, _OF_SYNONYMS = "labels.safetensors", "synonyms.safetensors"
 _WORDINGS, _SUBSTITUTIONS, SETTINGS = "wordings.parquet", "substitutions.parquet", "linker.json"
+# The ids of the concepts in the training split.
+SEEN = "seen.parquet"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,9 @@ import polars as pl
 from medgloss.linking.network import Network
 from medgloss.neural.ragged import Array
 
-_LIKENESS = "cosine sequence kept backed whole lost added lost_mark added_mark clash dense odds".split()
+_LIKENESS = (
+    "cosine sequence kept backed common whole lost added lost_mark added_mark clash dense odds".split()
+)
 
 
 @dataclass(frozen=True)

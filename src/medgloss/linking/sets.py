@@ -12,6 +12,7 @@ _SCORE, _BOTH = pl.col("score"), ["query", "concept"]
 _SURE = 0.6
 _BORROWED_BONUS, _SAME_TYPE_BONUS = 0.1, 0.3
 _POOL = 5
+_OF_BOTH = ["score", "kept", "lost", "wording_dense", "company", "sociable", "part_score"]
 
 
 def of_parts(readings: pl.DataFrame, ranked: pl.DataFrame, index: NameIndex) -> pl.DataFrame:
@@ -33,94 +34,78 @@ def of_parts(readings: pl.DataFrame, ranked: pl.DataFrame, index: NameIndex) -> 
 
 
 def by_rule(parts: pl.DataFrame, whole: pl.DataFrame) -> pl.DataFrame:
-    """The concepts of the parts that link, where those are several and no one name says the whole term."""
-    said = whole.filter(pl.col("query").is_first_distinct(), pl.col("whole") > 0, "chosen")
+    """The concepts of the parts that link, unless one name says the whole term.
+
+    A part that is the only one to link counts if it is also the best candidate for the whole.
+    """
+    best = whole.unique("query", keep="first").select("query", "whole", best="concept")
     return (
         parts.filter(_SCORE >= _SURE)
-        .join(said, on="query", how="anti", maintain_order="left")
         .group_by(_BOTH, maintain_order=True)
         .agg(_SCORE.max())
-        .filter(pl.len().over("query") > 1)
+        .join(best, on="query", how="left", maintain_order="left")
+        .filter(
+            pl.col("whole").fill_null(0) == 0,
+            (pl.len().over("query") > 1) | (pl.col("concept") == pl.col("best")),
+        )
+        .select(*_BOTH, "score")
     )
 
 
 def pool(
     strings: pl.Series, whole: pl.DataFrame, parts: pl.DataFrame, index: NameIndex
 ) -> tuple[pl.DataFrame, Array]:
-    """The `query` and `concept` of each possible member of a set, and the features that decide on it."""
-    whole = whole.with_columns(place=pl.int_range(pl.len()).over("query"))
-    closeness, company = pl.col("wording_dense"), pl.col("n_concepts") > 1
-    top = whole.filter(place=0).select(
-        "query", first="concept", first_score="score", first_kept="kept", first_lost="lost",
-        first_partners="partners", first_closeness=closeness, first_company=company,
-    )  # fmt: skip
+    """The `query` and `concept` of each possible member of a set, and the features that decide on it.
+
+    Each is seen beside the `first`, the best candidate for the whole term.
+    """
     in_parts = parts.drop_nulls("concept").group_by(_BOTH).agg(part_score=_SCORE.max(), part=pl.min("part"))
     counts = parts.group_by("query").agg(
         n_parts=pl.len(), n_linked=pl.col("concept").filter(_SCORE >= _SURE).n_unique()
     )
-    firsts = (
-        parts.join(top, left_on=_BOTH, right_on=["query", "first"])
-        .group_by("query")
-        .agg(first_part=_SCORE.max())
+    rows = whole.with_columns(
+        place=pl.int_range(pl.len()).over("query"),
+        company=(pl.col("n_concepts") > 1) * pl.col("wording_dense"),
+        sociable=(pl.col("uses") - pl.col("alone")) / (pl.col("uses") + 1),
+    ).join(in_parts, on=_BOTH, how="full", coalesce=True)
+    first = rows.filter(place=0).select(
+        "query", pl.col("concept", "partners", *_OF_BOTH).name.prefix("first_")
     )
     rows = (
-        whole.join(in_parts, on=_BOTH, how="full", coalesce=True)
-        .join(top, on="query")
-        .with_columns(partner=pl.col("concept").is_in(pl.col("first_partners")) & pl.col("first_company"))
+        rows.join(first, on="query")
+        .with_columns(
+            partner=pl.col("concept").is_in(pl.col("first_partners")) & (pl.col("place") > 0).fill_null(True),
+            knows_first=pl.col("first_concept").is_in(pl.col("partners")) & (pl.col("place") > 0),
+        )
         .filter((pl.col("place") < _POOL) | pl.col("part_score").is_not_null() | pl.col("partner"))
         .join(counts, on="query", how="left")
-        .join(firsts, on="query", how="left")
         .join(by_rule(parts, whole).select(*_BOTH, ruled=True), on=_BOTH, how="left")
         .sort(_BOTH)
     )
     features = rows.select(
-        *(
-            "score",
-            "final",
-            "kept",
-            "backed",
-            "votes",
-            "dense",
-            "wording_dense",
-            "part_score",
-            "ruled",
-            "partner",
-        ),
-        *("first_score", "first_kept", "first_lost", "first_closeness", "first_company", "first_part"),
+        *_OF_BOTH,
+        *(f"first_{name}" for name in _OF_BOTH),
+        *"final backed votes dense ruled partner knows_first".split(),
         pl.col("place", "part", "n_parts", "n_linked").clip(0, 4),
         is_first=pl.col("place") == 0,
-        company=company * closeness,
-        knows_first=pl.col("first").is_in(pl.col("partners")) & company,
-        sociable=(pl.col("uses") - pl.col("alone")) / (pl.col("uses") + 1),
-        first_sociable=((pl.col("uses") - pl.col("alone")) / (pl.col("uses") + 1) * (pl.col("place") == 0))
-        .max()
-        .over("query"),
+        # A runner-up with no part of its own and no example beside the first is only its rival.
+        rival=(pl.col("place") > 0)
+        & ~pl.any_horizontal(pl.col("part_score") > 0, "partner", "knows_first").fill_null(False),
     )
-    words = _news(strings.gather(rows["query"]), rows, index)
-    return rows.select(_BOTH), np.column_stack(
-        [features.cast(pl.Float32).fill_null(0).to_numpy(), *words]
-    ).astype(np.float32)
+    words = _overlaps(strings.gather(rows["query"]), rows, index)
+    matrix = np.column_stack([features.cast(pl.Float32).fill_null(0).to_numpy(), *words])
+    return rows.select(_BOTH), matrix.astype(np.float32)
 
 
-def _news(strings: pl.Series, rows: pl.DataFrame, index: NameIndex) -> list[Array]:
-    """How much of its string a concept's name says that the first's does not, and the reverse, and both say."""
-    names = [
-        index.describe(rows.select(concept=each), "concept_name")["concept_name"]
-        for each in ("concept", "first")
-    ]
-    matrix, size = (
-        Bags.of(normalised(pl.concat([strings, *(each.alias(strings.name) for each in names)]))).matrix,
-        len(rows),
+def _overlaps(strings: pl.Series, rows: pl.DataFrame, index: NameIndex) -> list[Array]:
+    """How the words of the string, of the concept's name and of the first's name are shared among them."""
+    names = (
+        index.describe(rows.select(concept=each), "concept_name") for each in ("concept", "first_concept")
     )
+    texts = pl.concat([strings.alias("concept_name"), *(each["concept_name"] for each in names)])
+    matrix, size = Bags.of(normalised(texts)).matrix, len(rows)
     string, own, first = (matrix[at * size : (at + 1) * size] for at in range(3))
     said, said_first = string.multiply(own), string.multiply(first)
-    both = said.multiply(said_first).sum(axis=1)
-    return [
-        np.log1p(each)
-        for each in (
-            said.sum(axis=1) - both,
-            said_first.sum(axis=1) - both,
-            both,
-            own.sum(axis=1) - said.sum(axis=1),
-        )
-    ]
+    both, alike = said.multiply(said_first), own.multiply(first)
+    counts = (said - both, said_first - both, both, own - said, own - alike, first - alike)
+    return [np.log1p(each.sum(axis=1)) for each in counts]

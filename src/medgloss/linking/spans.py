@@ -27,9 +27,12 @@ def rank_spans(batch: TextBatch, spans: pl.DataFrame, linker: Linker) -> pl.Data
     spans, short = (
         each.join(queries, on=["string", "types"], maintain_order="left") for each in (spans, short)
     )
-    # A defined short form means its long form. Inside a longer term, as in "C9 deficiency", either may link.
+    # A defined short form means its long form. Inside a longer term, as in "C9 deficiency", either may link,
+    # and so may a drug's code, which means one thing everywhere.
     spans = spans.join(short.select("span", "query", "best"), on="span", how="left", suffix="_short")
-    as_written = ~pl.col("defined") & (pl.col("best_short") > pl.col("best"))
+    as_written = (~pl.col("defined") | pl.col("text").str.contains(r"\d{3}")) & (
+        pl.col("best_short") > pl.col("best")
+    )
     rows = spans.select(
         "span", "doc", "defined", query=pl.when(as_written).then("query_short").otherwise("query")
     )

@@ -30,7 +30,7 @@ def learn_substitutions(names: pl.DataFrame) -> pl.DataFrame:
     agreed = (
         slots.filter(pl.len().over("concept", "rest") <= _MOST_ALIKE)
         .join(others, on=["concept", "rest"])
-        .filter(WORD < pl.col("other"))
+        .filter(pl.col("other") > WORD)
         .group_by("word", "other")
         .agg(agreed=pl.col("concept").n_unique(), same=pl.col("rest").n_unique())
         .filter(pl.col("agreed") >= _LEAST_CONCEPTS)
@@ -38,11 +38,9 @@ def learn_substitutions(names: pl.DataFrame) -> pl.DataFrame:
     pairs = (
         agreed.join(slots.select("word", "rest").unique(), on="word")
         .join(others, on=["other", "rest"], how="semi")
-        .group_by("word", "other", "agreed", "same")
+        .group_by("word", "other", "same")
         .len()
-        .select(
-            "word", "other", likeness=0.85 * pl.col("same") / pl.col("len") * (1 - 0.5 / pl.col("agreed"))
-        )
+        .select("word", "other", likeness=0.85 * pl.col("same") / (pl.col("len") + 1))
     )
     both = pl.concat([pairs, pairs.select(word="other", other="word", likeness="likeness")])
     return both.cast(SUBSTITUTIONS).sort("word", "other")

@@ -31,8 +31,6 @@ _FOLDS, _RUNS = 5, 50
 _MOST_QUERIES_IN_FOLD = 1_500
 # With fewer examples than these, the built-in odds and the rule for parts do better than what is learnt.
 _LEAST_TO_RERANK, _LEAST_TO_JOIN = 100, 30
-NET = dict(width=12, penalty=20, steps=80)
-JOIN = dict(width=6, penalty=5, steps=100)
 
 
 @dataclass(frozen=True)
@@ -44,39 +42,57 @@ class _Fold:
     found: Candidates
 
 
-def train_cascade(gold: pl.DataFrame, terminology: Terminology, *, seed: int) -> CascadeModel:
-    """`gold` is from `examples.with_gold`. With no rows, the terminology's synonyms alone teach."""
-    rng = np.random.default_rng(seed)
-    wordings = _wordings(gold)
-    with progress("Training the linker", total=_FOLDS + 3, unit="steps") as advance:
-        lessons = Lessons.of(terminology.ngrams, in_terminology(wordings, terminology), rng)
-        start = lessons.from_synonyms(rng)
-        untaught = CascadeModel(substitutions=learn_substitutions(lessons.names), embeddings=start)
+@dataclass(frozen=True)
+class Course:
+    """All that a cascade can learn from a terminology and some labels. `start` has learnt the synonyms alone."""
 
-        def taught(wordings: pl.DataFrame) -> CascadeModel:
-            advance(1)
-            return replace(
-                untaught, wordings=wordings, embeddings=lessons.from_wordings(start, wordings["key"], rng)
-            )
+    terminology: Terminology
+    lessons: Lessons
+    start: CascadeModel
+    rng: np.random.Generator
 
-        model = taught(wordings)
+    @classmethod
+    def of(cls, gold: pl.DataFrame, terminology: Terminology, *, seed: int) -> "Course":
+        """`gold` is from `examples.with_gold`, and may be empty. The methods take any part of it."""
+        rng = np.random.default_rng(seed)
+        lessons = Lessons.of(terminology.ngrams, in_terminology(_wordings(gold), terminology), rng)
+        substitutions = learn_substitutions(lessons.names)
+        return cls(
+            terminology,
+            lessons,
+            CascadeModel(substitutions=substitutions, embeddings=lessons.from_synonyms(rng)),
+            rng,
+        )
+
+    def train(self, gold: pl.DataFrame) -> CascadeModel:
+        model = self.taught(self.start, gold)
         # Runs of rows keep the spans of one document together.
         fold = (pl.int_range(pl.len()) * _RUNS // pl.len() % _FOLDS).alias("fold")
         gold = gold.with_columns(keys(gold["wording"]), fold).with_columns(pl.first("fold").over("key"))
         if gold["key"].n_unique() < _LEAST_TO_RERANK:
             return model
-        folds = []
-        for (number,), own in gold.sort("fold", maintain_order=True).group_by("fold", maintain_order=True):
-            others = taught(_wordings(gold.filter(pl.col("fold") != number)))
-            cascade = others.cascade(terminology, lessons.index(others.embeddings))
-            own = own.unique("key", keep="first", maintain_order=True)
-            queries = as_queries(own["wording"]).hstack([own["concept_ids"]]).with_row_index("query")
-            queries = queries.with_columns(
-                known=~pl.col("query").is_in(cascade.known(queries)[1]["query"].implode())
-            )
-            queries = queries.sample(min(len(queries), _MOST_QUERIES_IN_FOLD), seed=seed)
-            folds.append(_Fold(cascade, queries, cascade.candidates(queries)))
-        return _with_ranking(model, folds, rng)
+        with progress("Training the linker", total=_FOLDS + 1, unit="steps") as advance:
+            folds = []
+            for number in gold["fold"].unique().sort():
+                folds.append(self._fold(gold.filter(fold=number), gold.remove(fold=number)))
+                advance(1)
+            return _with_ranking(model, folds, self.rng)
+
+    def taught(self, model: CascadeModel, gold: pl.DataFrame) -> CascadeModel:
+        """The model with the wordings of these labels, and with embeddings that have learnt them."""
+        wordings = _wordings(gold)
+        embeddings = self.lessons.from_wordings(self.start.embeddings, wordings["key"], self.rng)
+        return replace(model, wordings=wordings, embeddings=embeddings)
+
+    def _fold(self, own: pl.DataFrame, others: pl.DataFrame) -> _Fold:
+        model = self.taught(self.start, others)
+        cascade = model.cascade(self.terminology, self.lessons.index(model.embeddings))
+        own = own.unique("key", keep="first", maintain_order=True)
+        own = own[np.sort(self.rng.permutation(len(own))[:_MOST_QUERIES_IN_FOLD])]
+        queries = as_queries(own["wording"]).hstack([own["concept_ids"]]).with_row_index("query")
+        unknown = cascade.known(queries)[1]["query"]
+        queries = queries.with_columns(known=~pl.col("query").is_in(unknown.implode()))
+        return _Fold(cascade, queries, cascade.candidates(queries))
 
 
 def reliability(cascade: Cascade, gold: pl.DataFrame) -> dict[str, float]:
@@ -124,7 +140,9 @@ def _with_ranking(model: CascadeModel, folds: Sequence[_Fold], rng: np.random.Ge
     weights = [edits(number != at) for at in range(len(folds))]
     edited = [words[number == at] @ each for at, each in enumerate(weights)]
     features = reranker.features(rows, np.concatenate(edited))
-    network = Network.fit(features, lambda more: choices.loss(odds + more), **NET, rng=rng)
+    network = Network.fit(
+        features, lambda more: choices.loss(odds + more), width=12, penalty=20, steps=80, rng=rng
+    )
     folds = [
         replace(fold, cascade=replace(fold.cascade, reranker=reranker.Reranker(each, network)))
         for fold, each in zip(folds, weights, strict=True)
@@ -146,13 +164,13 @@ def _joiner(folds: Sequence[_Fold], rng: np.random.Generator) -> Network | None:
         for fold in folds
     ]
     right = pl.concat(_right(fold, rows) for fold, (rows, _) in zip(folds, pools, strict=True)).to_numpy()
-    global DEBUG
-    DEBUG = folds, pools
 
     def loss(odds: Array) -> tuple[float, Array]:
         return float(np.logaddexp(0, np.where(right, -odds, odds)).sum()), expit(odds) - right
 
-    return Network.fit(np.vstack([features for _, features in pools]), loss, **JOIN, rng=rng)
+    return Network.fit(
+        np.vstack([features for _, features in pools]), loss, width=12, penalty=10, steps=100, rng=rng
+    )
 
 
 def _right(fold: _Fold, rows: pl.DataFrame) -> pl.Series:
