@@ -41,7 +41,7 @@ class Grammar:
         self.in_name = covering(Spans(names.first + 1, names.stop), size)
         self.breaks = merged(layout.breaks[~self.in_name[layout.breaks]], headings)
 
-        found = lexicon.cues.find(layout, words, np.flatnonzero(words))
+        found = lexicon.cues.find(layout, words, np.flatnonzero(words > 0))
         found = found[covering(self._around(found, layout, lexicon, flagged), size)[found.first]]
         self._marks = lexicon.cues.outermost(found)
         self.cues = self._marks.having(*(rule for rule in lexicon.rules if rule.reaches))

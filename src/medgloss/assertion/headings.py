@@ -22,7 +22,7 @@ def find_headings(layout: Layout, spelt: pl.Series, lexicon: Lexicon, names: Pla
     on the heading's own line, the end of that line. `names` are the first tokens of mentions.
     """
     words = lexicon.headings.encode(layout, spelt)
-    starts = np.flatnonzero(words)
+    starts = np.flatnonzero(words > 0)
     starts = starts[~layout.has(starts, "small") | layout.is_break[starts] | layout.has(starts, "line")]
     listed = lexicon.headings.outermost(lexicon.headings.find(layout, words, starts))
     is_heading, body = _set_as_headings(layout, listed.first, listed.stop)

@@ -167,7 +167,7 @@ class Phrases(Generic[Role]):
     ) -> tuple[Places, Places, Places]:
         """The tokens and state of every run that begins a phrase."""
         state = self._roots[words[starts]]
-        live = np.flatnonzero(state)
+        live = np.flatnonzero(state > 0)
         first, state = starts[live], state[live]
         stop = first + 1
         found = [(first, stop, state)]
