@@ -6,7 +6,7 @@ from medgloss.errors import MedglossError
 
 # Part of every stored result's key. Raise it when a change to the code changes tokens or indexes.
 RULES_VERSION = 1
-# Part of the mentions' key alone, so that raising it keeps the indexes and the taggers' spans.
+# Part of the mentions' key alone. Raise it when linking, assertion or their word lists change.
 MENTIONS_VERSION = 2
 
 _CLASS_WORDS = (

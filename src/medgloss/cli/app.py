@@ -26,6 +26,7 @@ from medgloss.cli import (
     status,
     train,
 )
+from medgloss.cli.parameters import Command
 from medgloss.storage.settings import WORKSPACE
 
 app = typer.Typer(
@@ -57,23 +58,28 @@ def _root(
         os.environ[WORKSPACE] = str(workspace)
 
 
-for command in (
-    demo.demo,
-    annotate.run,
-    annotate.annotate,
-    nightly.nightly,
-    schedule.schedule,
-    link.link,
-    sql.sql,
-    status.status,
-    report.report,
-    export.export,
-):
-    app.command()(command)
-app.add_typer(ingest.app, name="ingest")
-app.add_typer(train.app, name="train")
-app.add_typer(evaluate.app, name="evaluate")
-app.add_typer(models.models, name="models")
-app.add_typer(snapshot.app, name="snapshot")
-for command in (annotate.preprocess, train.substitute, fetch.fetch, delete.delete, compact.compact):
-    app.command()(command)
+_PANELS: dict[str, list[Command | tuple[str, typer.Typer]]] = {
+    "Annotate": [demo.demo, annotate.run, annotate.annotate, link.link, fetch.fetch, ("ingest", ingest.app)],
+    "Read the results": [sql.sql, report.report, export.export],
+    "Train": [
+        annotate.preprocess,
+        train.substitute,
+        ("train", train.app),
+        ("evaluate", evaluate.app),
+        ("models", models.models),
+    ],
+    "Operate": [
+        nightly.nightly,
+        schedule.schedule,
+        status.status,
+        delete.delete,
+        compact.compact,
+        ("snapshot", snapshot.app),
+    ],
+}
+for panel, commands in _PANELS.items():
+    for command in commands:
+        if isinstance(command, tuple):
+            app.add_typer(command[1], name=command[0], rich_help_panel=panel)
+        else:
+            app.command(rich_help_panel=panel)(command)
