@@ -87,22 +87,21 @@ WITH short_forms AS (
     SELECT name FROM concept_names
     WHERE NOT preferred AND strlen(name) <= 10 AND regexp_full_match(name, '\S*\p{Lu}\S*\p{Lu}\S*')
 ),
-uses AS (
-    SELECT corpus, doc_id, text AS short_form, concept_name AS sense, terminology, concept_id,
-           method = 'definition' AS defined
-    FROM mentions WHERE concept_id IS NOT NULL
-),
 senses AS (
-    FROM uses SEMI JOIN short_forms USING (short_form)
+    SELECT corpus, doc_id, text AS short_form, concept_name AS sense, terminology, concept_id
+    FROM mentions SEMI JOIN short_forms ON text = short_form WHERE concept_id IS NOT NULL
     UNION ALL BY NAME
-    SELECT corpus, doc_id, short_form, lower(long_form) AS sense, true AS defined
-    FROM abbreviations ANTI JOIN uses USING (corpus, doc_id, short_form)
+    SELECT corpus, doc_id, short_form, lower(long_form) AS sense FROM abbreviations
+),
+-- A long form counts as a sense of its own only where the document's uses got no concept.
+in_documents AS (
+    SELECT *, bool_or(concept_id IS NULL) OVER one_document AS defined
+    FROM (SELECT DISTINCT * FROM senses)
+    WINDOW one_document AS (PARTITION BY short_form, corpus, doc_id)
+    QUALIFY concept_id IS NOT NULL OR count(concept_id) OVER one_document = 0
 )
 SELECT short_form, sense, terminology, concept_id, count(*) AS documents, count(*) FILTER (defined) AS defined_in
-FROM (
-    SELECT short_form, sense, terminology, concept_id, bool_or(defined) AS defined
-    FROM senses GROUP BY short_form, sense, terminology, concept_id, corpus, doc_id
-)
+FROM in_documents
 GROUP BY short_form, sense, terminology, concept_id;
 COMMENT ON VIEW abbreviation_senses IS
     'What each abbreviation was taken to mean across all documents, whether they define it or not.';
@@ -134,7 +133,7 @@ CREATE MACRO documents_affirming(concept) AS TABLE
 SELECT corpus, doc_id, patient_id, encounter_id, date, concepts, only_historical,
        in_context(text, shown.start_char, -shown.minus_end) AS context
 FROM (
-    SELECT corpus, doc_id, list_sort(list(DISTINCT concept_name)) AS concepts,
+    SELECT corpus, doc_id, list_sort(list_distinct(list(concept_name))) AS concepts,
            bool_and(historical) AS only_historical,
            min({'historical': historical, 'start_char': start_char, 'minus_end': -end_char}) AS shown
     FROM stored.of_kind(concept) WHERE affirmed

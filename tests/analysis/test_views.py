@@ -81,9 +81,7 @@ def tables():
             if concept:
                 key = tuple(f"main:{concept}".split(":")[-2:])
                 row |= {"terminology": key[0], "concept_id": key[1], "concept_name": names[key][0]}
-                row["method"] = (
-                    "definition" if (corpus, doc_id, row["text"]) in [d[:3] for d in DEFINED] else "name"
-                )
+                row["method"] = "name"
             if flags != ["unknown"]:
                 row |= {flag: flag in flags for flag in frames.FLAGS} | {
                     "affirmed": flags in ([], ["historical"])
