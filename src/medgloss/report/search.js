@@ -70,6 +70,8 @@
   function search() {
     limit = PAGE;
     show();
+    const section = document.getElementById("documents");
+    if (section.getBoundingClientRect().top < 0) section.scrollIntoView();
   }
 
   query.addEventListener("input", search);
