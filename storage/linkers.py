@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 GOLD_LINKS = "gold_links"
 
 # Raise the number when a change to the code changes the n-gram or the vector index.
-LINK_INDEX_KEY = digest(INDEX_KEY, 2)
+LINK_INDEX_KEY = digest(INDEX_KEY, 3)
 VECTORS = "vectors of "
 
 

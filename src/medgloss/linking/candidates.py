@@ -9,14 +9,14 @@ from scipy.sparse import csr_array
 
 from medgloss.linking.dense import Embeddings, grams_of
 from medgloss.linking.likeness import Comparison
-from medgloss.linking.ngrams import NgramIndex, Postings, rarity
+from medgloss.linking.ngrams import NgramIndex, Postings, WordCounts, rarity
 from medgloss.linking.substitutions import SUBSTITUTIONS
 from medgloss.linking.vectors import VectorIndex
-from medgloss.linking.words import Bags, normalised, qualifiers, rows_of
+from medgloss.linking.words import Bags, normalised, rows_of
 from medgloss.neural.ragged import Array
 
-_NAMES, _WORDINGS, _DENSE = 24, 24, 10
-_CONCEPTS = 32
+_WORDINGS, _DENSE = 24, 10
+_CONCEPTS = 24
 _QUALIFIER = 0.1
 # What it adds to the log-odds of no concept that the closest match of all is a wording with none.
 _AGAINST = 4
@@ -29,7 +29,8 @@ ODDS = {
     "sequence": 1.4,
     "kept": 0.5,
     "backed": 2.5,
-    "whole": 1.8,
+    "whole": 1.3,
+    "excused": 3.0,
     "added": -1.5,
     "lost_mark": -1.0,
     "added_mark": -2.5,
@@ -40,7 +41,7 @@ ODDS = {
 
 @dataclass(frozen=True)
 class Candidates:
-    """`rows` has a `query` and `concept`, where `string`, `name` and `wording` are rows in the comparison.
+    """`rows` has a `query` and `concept`, of which `query`, `name` and `wording` are rows in the comparison.
 
     `against` is each query's odds of being worded like something that labels gave no concept of this release.
     """
@@ -59,9 +60,9 @@ class Finder:
     substitutions: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=SUBSTITUTIONS))
     dense: tuple[Embeddings, VectorIndex] | None = None
 
-    def find(self, strings: pl.Series) -> Candidates:
-        """`strings` are normalised, and none is empty."""
-        pairs = self._pairs(strings)
+    def find(self, strings: pl.Series, n_names: int) -> Candidates:
+        """`strings` are normalised, and each fetches so many names by n-grams."""
+        pairs = self._pairs(strings, n_names)
         distinct = pl.concat([strings, pairs["name"].unique(maintain_order=True)]).alias("name")
         place = distinct.to_frame().with_row_index("place").unique("name", keep="first")
         pairs = pairs.join(place, on="name", maintain_order="left")
@@ -70,7 +71,7 @@ class Finder:
         vectors = self.dense[0].vectors(grams_of(distinct)) if self.dense else np.zeros((len(distinct), 1))
         concept = pairs["concept"].fill_null(0).to_numpy()
         pairs = pairs.hstack(comparison.features(query, name)).with_columns(
-            dense=np.einsum("ij,ij->i", vectors[query], vectors[name]).astype(np.float32),
+            dense=_cosines(vectors, query, name),
             size=np.log1p(self.ngrams.sizes(concept), dtype=np.float32),
             bias=pl.lit(1, pl.Float32),
         )
@@ -81,26 +82,35 @@ class Finder:
         against[absent["query"].to_numpy()] = np.exp(absent["odds"].to_numpy() + _AGAINST)
         return Candidates(self._by_concept(pairs.drop_nulls("concept")), comparison, against)
 
-    def _pairs(self, strings: pl.Series) -> pl.DataFrame:
+    def _pairs(self, strings: pl.Series, n_names: int) -> pl.DataFrame:
         """Each `query` with a `name` of a `concept`. A learnt one has `n_concepts`, and may have no concept."""
         bags = Bags.of(strings)
         grams, of_words = bags.grams(self.ngrams.bits)
-        core = bags.matrix.multiply(~bags.among(qualifiers())).tocsr() @ of_words
+        core = bags.matrix.multiply(~bags.qualifies).tocsr() @ of_words
         weighted = grams * _QUALIFIER + core.sign() * (1 - _QUALIFIER)
         weighted.sort_indices()
         weighted.data *= np.square(self._rarity(weighted.indices))
-        spelt = self.ngrams.postings.nearest(weighted, _NAMES)
-        found = [(*spelt, "ngram")]
-        near = [self._postings.nearest(weighted, _WORDINGS)]
+        sources = [
+            (
+                "ngram",
+                self.ngrams.postings.nearest(weighted, n_names),
+                self._postings.nearest(weighted, _WORDINGS),
+            )
+        ]
         if self.dense:
             vectors = self.dense[0].vectors(grams_of(strings))
-            found.append((*self.dense[1].nearest(vectors, _DENSE), "dense"))
-            near.append(self._wording_vectors.nearest(vectors, _DENSE))
-        query, row = (np.concatenate(each) for each in zip(*near, strict=True))
-        learnt = self._wordings[row].with_columns(query=query).unique(["query", "name"]).explode("concept")
-        names = [
-            self.ngrams.take(row).with_columns(query=query, method=pl.lit(how)) for query, row, how in found
-        ]
+            sources.append(
+                (
+                    "dense",
+                    self.dense[1].nearest(vectors, _DENSE),
+                    self._wording_vectors.nearest(vectors, _DENSE),
+                )
+            )
+        names, wordings = [], []
+        for method, (query, row), (near, wording) in sources:
+            names.append(self.ngrams.take(row).with_columns(query=query, method=pl.lit(method)))
+            wordings.append(self._wordings[wording].with_columns(query=near, method=pl.lit(method)))
+        learnt = pl.concat(wordings).unique(["query", "name"], keep="first").explode("concept")
         # A concept that only a wording brought is compared with its own name too.
         brought = learnt.drop_nulls("concept").select("query", "concept").unique()
         brought = brought.filter(self.ngrams.sizes(brought["concept"].to_numpy()) > 0)
@@ -120,9 +130,7 @@ class Finder:
         concepts = pairs.group_by(both, maintain_order=True).agg(
             pl.first("size"),
             best_odds=pl.first("odds"),
-            method=pl.when((pl.col("method") == "dense").any() & ~(pl.col("method") == "ngram").any())
-            .then(pl.lit("dense"))
-            .otherwise(pl.lit("ngram")),
+            method=pl.max("method"),
             best_dense=pl.max("dense"),
             n_near=learnt.sum(),
             votes=closeness.sum(),
@@ -137,7 +145,7 @@ class Finder:
         )
         return (
             concepts.with_columns(votes=pl.col("votes") / (pl.sum("votes").over("query") + 1))
-            .filter(rank <= _CONCEPTS * 3 // 4)
+            .filter(rank <= _CONCEPTS)
             .join(names, on=both, how="left", maintain_order="left")
             .join(wordings, on=both, how="left", maintain_order="left")
             .join(self._uses, on="concept", how="left", maintain_order="left")
@@ -147,16 +155,24 @@ class Finder:
         grams = bags.grams(self.ngrams.bits)[0]
         grams.data *= self._rarity(grams.indices)
         grams.data /= np.sqrt(grams.power(2).sum(axis=1))[rows_of(grams)]
-        return Comparison(
-            bags, self._rarity(bags.root_hashes >> (32 - self.ngrams.bits)), grams, self.substitutions
-        )
+        counts = self.ngrams.words.of(bags.root_hashes) + self._words.of(bags.root_hashes)
+        return Comparison(bags, rarity(counts, self._n_names), grams, self.substitutions)
 
     def _rarity(self, grams: Array) -> Array:
-        counts = (
-            self.ngrams.postings.counts(grams)
-            + np.diff(self._lists.indptr[np.stack([grams, grams + 1])], axis=0)[0]
-        )
-        return rarity(counts, len(self.ngrams.names) + len(self._wordings))
+        starts = self._lists.indptr
+        return rarity(self.ngrams.postings.counts(grams) + starts[grams + 1] - starts[grams], self._n_names)
+
+    @property
+    def _n_names(self) -> int:
+        return len(self.ngrams.names) + len(self._wordings)
+
+    @cached_property
+    def _bags(self) -> Bags:
+        return Bags.of(self._wordings["name"])
+
+    @cached_property
+    def _words(self) -> WordCounts:
+        return WordCounts.none().plus(self._bags)
 
     @cached_property
     def _wordings(self) -> pl.DataFrame:
@@ -179,7 +195,7 @@ class Finder:
 
     @cached_property
     def _lists(self) -> csr_array:
-        return Bags.of(self._wordings["name"]).grams(self.ngrams.bits)[0].T.tocsr()
+        return self._bags.grams(self.ngrams.bits)[0].T.tocsr()
 
     @cached_property
     def _postings(self) -> Postings:
@@ -192,3 +208,8 @@ class Finder:
         assert self.dense
         names = self._wordings["name"]
         return VectorIndex.in_memory(self.dense[0].vectors(grams_of(names)), np.arange(len(names)))
+
+
+def _cosines(vectors: Array, one: Array, other: Array) -> Array:
+    parts = np.array_split(np.column_stack([one, other]), len(one) // 10_000 + 1)
+    return np.concatenate([np.einsum("ij,ij->i", *vectors[part.T]) for part in parts]).astype(np.float32)

@@ -18,12 +18,13 @@ from medgloss.linking.parts import readings
 from medgloss.linking.reranker import Reranker
 from medgloss.linking.wordings import keys
 from medgloss.linking.words import normalised
-from medgloss.neural.ragged import Array
 from medgloss.terminology.build import LONGEST_NAME
 from medgloss.terminology.index import NameIndex
 
 # Strings whose candidates are in memory at once.
-BATCH = 500
+_BATCH = 2_500
+# The built-in odds seldom prefer a name that is spelt less like the string, and a part must match closely.
+_NAMES, _NAMES_OF_PART, _NAMES_TO_RERANK = 10, 3, 24
 _SCORE, _CHOSEN, _BOTH = pl.col("score"), pl.col("chosen"), ["query", "concept"]
 # A concept that has a shared name as its preferred one is this many times likelier to be meant.
 _PREFERRED = 4
@@ -43,13 +44,14 @@ class Cascade:
         """The candidates of each distinct `string` within its `types`, as RANKED describes them."""
         queries = queries.with_row_index("query")
         known, rest = self.known(queries)
-        return _in_order(pl.concat([known, *map(self._unknown, rest.iter_slices(BATCH))]))
+        return _in_order(pl.concat([known, *map(self._unknown, rest.iter_slices(_BATCH))]))
 
     def known(self, queries: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The ranks of the queries that are names or learnt wordings, and the other queries."""
         queries = queries.filter(pl.col("string").str.len_chars() <= LONGEST_NAME)
         named = self._named(queries)
-        taught = queries.with_columns(keys(queries["string"])).join(self.finder.wordings, on="key")
+        asked = queries if len(self.finder.wordings) else queries.clear()
+        taught = asked.with_columns(keys(asked["string"])).join(self.finder.wordings, on="key")
         refused = taught.filter(pl.col("concepts").list.len() == 0)
         # The labels outvote a name, unless they mostly disagree among themselves.
         learnt = (
@@ -78,9 +80,9 @@ class Cascade:
             ~pl.col("query").is_in(done.implode())
         )
 
-    def candidates(self, queries: pl.DataFrame) -> Candidates:
+    def candidates(self, queries: pl.DataFrame, n_names: int = _NAMES_TO_RERANK) -> Candidates:
         """Here and in `scored`, a `query` is a row number in `queries`."""
-        found = self.finder.find(normalised(queries["string"]))
+        found = self.finder.find(normalised(queries["string"]), n_names)
         rows = within_types(
             found.rows, queries.drop("query", strict=False).with_row_index("query"), self.index
         )
@@ -88,11 +90,11 @@ class Cascade:
             self.index.describe(rows, "concept_id", "concept_name"), found.comparison, found.against
         )
 
-    def scored(self, found: Candidates, edited: Array | None = None) -> pl.DataFrame:
+    def scored(self, found: Candidates) -> pl.DataFrame:
         """The candidates' rows, best first, of which the first is chosen if it is likelier than no concept."""
         rows = found.rows.with_columns(final="best_odds")
         if self.reranker:
-            edited = edit_features(found) @ self.reranker.edits if edited is None else edited
+            edited = edit_features(found) @ self.reranker.edits
             rows = rows.with_columns(final=self.reranker.odds(rows, edited), method=pl.lit("reranked"))
         # Codes that share a name are one answer.
         rows = rows.sort("query", -pl.col("final").round(4), *tie_order(pl.col("concept_id")))
@@ -108,9 +110,11 @@ class Cascade:
     def parts(self, queries: pl.DataFrame) -> pl.DataFrame:
         """The best link of each part of the queries that have parts."""
         read = readings(queries["string"])
-        distinct = read.select("string", queries["types"].gather(read["query"])).with_row_index("query")
-        known, rest = self.known(distinct)
-        ranked = [known, *(_of(part, self.scored(self.candidates(part))) for part in rest.iter_slices(BATCH))]
+        read = read.with_columns(queries["types"].gather(read["query"]))
+        distinct = read.select("string", "types").unique(maintain_order=True).with_row_index("reading")
+        read = read.join(distinct, on=["string", "types"], maintain_order="left")
+        known, rest = self.known(distinct.rename({"reading": "query"}))
+        ranked = [known, *(_of(part, self._open(part, _NAMES_OF_PART)) for part in rest.iter_slices(_BATCH))]
         return sets.of_parts(read, _in_order(pl.concat(ranked)), self.index)
 
     def members(self, queries: pl.DataFrame, whole: pl.DataFrame, parts: pl.DataFrame) -> pl.DataFrame:
@@ -121,8 +125,11 @@ class Cascade:
         rows = rows.with_columns(score=expit(self.joiner(features))).filter(_SCORE > 0.5)
         return rows.filter(pl.len().over("query") > 1)
 
+    def _open(self, queries: pl.DataFrame, n_names: int) -> pl.DataFrame:
+        return self.scored(self.candidates(queries, _NAMES_TO_RERANK if self.reranker else n_names))
+
     def _unknown(self, queries: pl.DataFrame) -> pl.DataFrame:
-        whole = self.scored(self.candidates(queries))
+        whole = self._open(queries, _NAMES)
         members = self.members(queries, whole, self.parts(queries))
         members = members.with_columns(chosen=True, method=pl.lit("split"), shared=False, guess=False)
         others = whole.join(members, on=_BOTH, how="anti", maintain_order="left")

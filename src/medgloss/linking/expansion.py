@@ -32,7 +32,8 @@ def expanded(batch: TextBatch, spans: pl.DataFrame) -> pl.DataFrame:
                 defined[row] = (first, last) == (start, end)
         strings[row] = text
     return spans.with_columns(
-        string=pl.Series(strings, dtype=pl.String), defined=pl.Series(defined, dtype=pl.Boolean)
+        string=pl.Series(strings, dtype=pl.String).str.replace_all(r" ?[(（][)）]", ""),
+        defined=pl.Series(defined, dtype=pl.Boolean),
     )
 
 

@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA, Indel
 from rapidfuzz.process import cpdist
 from scipy.sparse import csr_array
 
-from medgloss.linking.words import WORD, Bags, crossed, qualifiers, rows_of
+from medgloss.linking.words import WORD, Bags, crossed, rows_of
 from medgloss.neural.ragged import Array
 
 # What a qualifier weighs where the string has it and the name does not.
@@ -20,12 +20,16 @@ _SAME_ROOT, _MISSPELT = 0.85, 0.85
 _MARK = r"^(?:\d+|[a-z])$"
 _NEGATION = r"^(?:non|no|not|without|anti|pseudo|非|无|不)$"
 _OPPOSITES = (
-    ("hyper", "hypo"),
-    ("left", "right"),
-    ("acute", "chronic"),
-    ("benign", "malignant"),
-    ("左", "右"),
+    "hyper hypo",
+    "left right",
+    "acute chronic",
+    "benign malignant",
+    "upper lower",
+    "左 右",
+    "上 下",
 )
+# The ending of every Chinese procedure's name, which people leave out.
+_GENERIC = "术"
 
 
 @dataclass(frozen=True)
@@ -44,42 +48,43 @@ class Comparison:
         return own - shared, other - shared
 
     def features(self, strings: Array, names: Array) -> pl.DataFrame:
-        """`kept` is the share of the string that the name says, and `backed` the share of the name that is said.
+        """`kept` is the share of the string that the name says, and `backed` the reverse.
 
-        `lost` and `added` are the weight of the rarest word that has no counterpart, and `clash` marks a
-        contradiction. `whole` marks a pair that differs in nothing of weight.
+        `lost` and `added` weigh the rarest word that has no counterpart, and `common` the rarest that has.
+        `whole` marks a pair that differs in nothing of weight, and `excused` is the cosine that it lacks.
         """
         only_string, only_name = self.differences(strings, names)
         lost, added = self._unexplained(only_string, only_name)
-        vocabulary, matrix = self.bags.vocabulary["word"], self.bags.matrix
-        mark, negation = (vocabulary.str.contains(each).to_numpy() * 1.0 for each in (_MARK, _NEGATION))
-        clash = ((only_string @ negation > 0) != (only_name @ negation > 0)) | (lost @ mark > 0) & (
-            added @ mark > 0
-        )
-        for pair in _OPPOSITES:
-            sides = np.column_stack([vocabulary.str.starts_with(each).to_numpy() for each in pair]) * 1.0
-            clash |= ((only_string @ sides) * (only_name @ sides)[:, ::-1]).any(axis=1)
-        closed = self._closed_up.gather(strings), self._closed_up.gather(names)
+        bags, closed = self.bags, (self._closed_up.gather(strings), self._closed_up.gather(names))
+        # "Hemi hypertrophy" and "hemihypertrophy" have no word in common, and are the same.
         apart = (closed[0] != closed[1]).to_numpy()
-        weights = np.where(self.bags.among(qualifiers()), _QUALIFIER, 1) * self.rarity
-        return (
-            pl.DataFrame(
-                {
-                    "cosine": self.grams[strings].multiply(self.grams[names]).sum(axis=1),
-                    "sequence": cpdist(*map(pl.Series.to_list, closed), scorer=Indel.normalized_similarity),
-                    "kept": 1 - apart * (lost @ weights) / (matrix @ weights)[strings],
-                    "backed": 1 - apart * (added @ self.rarity) / (matrix @ self.rarity)[names],
-                    "common": _heaviest(matrix[names] - added, self.rarity),
-                    "lost": apart * _heaviest(lost, weights),
-                    "added": apart * _heaviest(added, self.rarity),
-                    "lost_mark": apart * (lost @ mark > 0),
-                    "added_mark": apart * (added @ mark > 0),
-                    "clash": apart & clash,
-                }
-            )
-            .with_columns(whole=pl.max_horizontal("lost", "added", "lost_mark", "added_mark") < _SLIGHT)
-            .cast(pl.Float32)
-        )
+        in_name = np.where(bags.matching(_GENERIC), _QUALIFIER, 1) * self.rarity
+        in_string = np.where(bags.qualifies, _QUALIFIER, 1) * self.rarity
+        lost_mark, added_mark = (apart & (each @ bags.matching(_MARK) > 0) for each in (lost, added))
+        features = {
+            "cosine": self.grams[strings].multiply(self.grams[names]).sum(axis=1),
+            "sequence": cpdist(*map(pl.Series.to_list, closed), scorer=Indel.normalized_similarity),
+            "kept": 1 - apart * (lost @ in_string) / (bags.matrix @ in_string)[strings],
+            "backed": 1 - apart * (added @ in_name) / (bags.matrix @ in_name)[names],
+            "common": _heaviest(bags.matrix[names] - added, in_name),
+            "lost": apart * _heaviest(lost, in_string),
+            "added": apart * _heaviest(added, in_name),
+            "lost_mark": lost_mark,
+            "added_mark": added_mark,
+            "clash": lost_mark & added_mark | apart & self._opposed(only_string, only_name),
+        }
+        whole = pl.max_horizontal("lost", "added", "lost_mark", "added_mark", "clash") < _SLIGHT
+        frame = pl.DataFrame(features).cast(pl.Float32).with_columns(whole=whole.cast(pl.Float32))
+        return frame.with_columns(excused=pl.col("whole") * (1 - pl.col("cosine")))
+
+    def _opposed(self, only_string: csr_array, only_name: csr_array) -> Array:
+        negation = self.bags.matching(_NEGATION)
+        opposed: Array = (only_string @ negation > 0) != (only_name @ negation > 0)
+        words, poles = self.bags.vocabulary["word"], " ".join(_OPPOSITES).split()
+        sides = csr_array(np.column_stack([words.str.starts_with(pole).to_numpy() for pole in poles]))
+        reversed_pairs = np.arange(len(poles)) ^ 1
+        opposed |= (only_string @ sides).multiply(only_name @ sides[:, reversed_pairs]).sum(axis=1) > 0
+        return opposed
 
     @cached_property
     def _closed_up(self) -> pl.Series:

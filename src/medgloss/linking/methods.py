@@ -8,13 +8,14 @@ import polars as pl
 
 from medgloss.evaluation.examples import Labelled
 from medgloss.evaluation.linking import link_gold_spans, score_links
-from medgloss.linking.examples import resolved, with_gold
+from medgloss.linking.examples import gold_links, resolved, with_gold
 from medgloss.linking.links import Linker
 from medgloss.linking.model import SEEN, SETTINGS
 from medgloss.linking.options import LinkerOptions
 from medgloss.linking.training import Course, reliability
 from medgloss.linking.vectors import VectorIndex, build_vectors
 from medgloss.terminology.terminology import Terminology
+from medgloss.text.batch import TextBatch
 
 
 def train_linker(
@@ -73,7 +74,9 @@ def train_linker(
 
 
 def _links(split: Labelled) -> pl.DataFrame:
-    return split.for_linking() if len(split.texts) else split.labels.with_columns(wording="text")
+    return (
+        split.for_linking() if len(split.texts) else gold_links(TextBatch(split.texts["text"]), split.labels)
+    )
 
 
 def _concepts(examples: pl.DataFrame) -> pl.Series:

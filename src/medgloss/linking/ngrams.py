@@ -24,7 +24,8 @@ from medgloss.text.language import language
 _SLICE = 200_000
 # A longer name is a formula or a sentence, and is linked only when it is written out exactly.
 LONGEST = 120
-_POSTINGS_PER_STRING = 6_000
+# How far a string reads its posting lists, for each name that it asks for.
+_POSTINGS_PER_NAME = 300
 
 
 def build_ngrams(terminology: Path, index: NameIndex, out: Path) -> None:
@@ -38,14 +39,15 @@ def build_ngrams(terminology: Path, index: NameIndex, out: Path) -> None:
     firsts = range(0, len(stored), _SLICE)
     bits = min(max(len(stored).bit_length() + 4, 16), 22)
 
-    def grams(first: int) -> csr_array:
-        return Bags.of(pl.Series(stored[first : first + _SLICE], dtype=pl.String)).grams(bits)[0]
+    def bags(first: int) -> Bags:
+        return Bags.of(pl.Series(stored[first : first + _SLICE], dtype=pl.String))
 
     with progress("Indexing n-grams", total=2 * len(firsts), unit="slices") as advance:
-        counts = np.zeros(1 << bits, dtype=np.int64)
+        counts, words = np.zeros(1 << bits, dtype=np.int64), WordCounts.none()
         # The last slice is still at hand for the second pass, and most terminologies have no other.
         for first in firsts:
-            last = grams(first)
+            part = bags(first)
+            last, words = part.grams(bits)[0], words.plus(part)
             counts += np.bincount(last.indices, minlength=len(counts))
             advance(1)
         starts = np.append(0, np.cumsum(counts))
@@ -54,22 +56,43 @@ def build_ngrams(terminology: Path, index: NameIndex, out: Path) -> None:
         filled = starts[:-1].copy()
         norms = [squares[:0]]
         for first in firsts:
-            part = last if first == firsts[-1] else grams(first)
-            norms.append(np.sqrt(part @ squares))
-            lists = part.tocsc()
+            grams = last if first == firsts[-1] else bags(first).grams(bits)[0]
+            norms.append(np.sqrt(grams @ squares))
+            lists = grams.tocsc()
             added = np.diff(lists.indptr)
             postings[ranges(filled, added)] = lists.indices + first
             filled += added
             advance(1)
     postings.flush()
-    np.save(out / "starts.npy", starts)
-    np.save(out / "norms.npy", np.concatenate(norms))
+    for name, array in {"starts": starts, "norms": np.concatenate(norms), **vars(words)}.items():
+        np.save(out / f"{name}.npy", array)
 
 
 def rarity(counts: Array, n_names: int) -> Array:
     """Inverse document frequency, scaled so that a word in no name has 1."""
     scaled: Array = 1 - np.log1p(counts, dtype=np.float32) / np.float32(1 + np.log1p(n_names))
     return scaled
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """In how many names each root stands. Unlike n-grams, roots keep their whole hash, and so stay apart."""
+
+    roots: Array
+    counts: Array
+
+    @classmethod
+    def none(cls) -> "WordCounts":
+        return cls(np.zeros(1, np.uint32), np.zeros(1))
+
+    def plus(self, names: Bags) -> "WordCounts":
+        roots, places = np.unique(np.append(self.roots, names.root_hashes), return_inverse=True)
+        return WordCounts(roots, np.bincount(places, np.append(self.counts, names.matrix.sum(axis=0))))
+
+    def of(self, roots: Array) -> Array:
+        at = np.searchsorted(self.roots, roots).clip(max=len(self.roots) - 1)
+        counts: Array = self.counts[at] * (self.roots[at] == roots)
+        return counts
 
 
 @dataclass(frozen=True)
@@ -86,10 +109,12 @@ class Postings:
 
     def nearest(self, queries: csr_array, n: int) -> tuple[Array, Array]:
         """Pairs of a query and a name, `n` for each query. A query's values are its squared weights."""
+        if not len(self.norms):
+            return np.zeros(0, np.int64), np.zeros(0, np.int64)
         counts, query = self.counts(queries.indices), rows_of(queries)
         order = np.lexsort((counts / queries.data, query))
         before = np.cumsum(counts[order]) - counts[order]
-        used = order[before - before[queries.indptr[query]] < _POSTINGS_PER_STRING]
+        used = order[before - before[queries.indptr[query]] < n * _POSTINGS_PER_NAME]
         grams, column = np.unique(queries.indices[used], return_inverse=True)
         lengths = self.counts(grams)
         rows = self.rows[ranges(self.starts[grams], lengths)].astype(np.int32)
@@ -123,6 +148,7 @@ class NgramIndex:
         self.postings = Postings(
             *(map_array(folder / f"{name}.npy") for name in ("starts", "postings", "norms"))
         )
+        self.words = WordCounts(*(map_array(folder / f"{name}.npy") for name in ("roots", "counts")))
         self.bits = (len(self.postings.starts) - 1).bit_length() - 1
 
     def take(self, rows: Array) -> pl.DataFrame:

@@ -15,6 +15,7 @@ _JOINT = re.compile(
     r"(?:\s*(?:\band/or\b|\band\b|\bor\b|\bplus\b|[+&;＋；，、及和与并]|,(?!\d)|(?<!\d)/(?!\d))\s*)+",
     re.IGNORECASE,
 )
+_MAYBE_JOINED = r"(?i)\b(?:and|or|plus)\b|[^\w -]|\p{Han}"
 _HAN = re.compile("[\u3400-\u9fff]")
 _MOST_PARTS, _MOST_SHARED = 8, 3
 
@@ -22,7 +23,10 @@ _MOST_PARTS, _MOST_SHARED = 8, 3
 def readings(strings: pl.Series) -> pl.DataFrame:
     rows = [
         (query, *reading)
-        for query, string in enumerate(strings.to_list())
+        for query, string in strings.to_frame()
+        .with_row_index()
+        .filter(strings.str.contains(_MAYBE_JOINED))
+        .rows()
         for reading in _readings([part for part in _JOINT.split(string) if any(map(str.isalnum, part))])
     ]
     return pl.DataFrame(rows, READINGS, orient="row")

@@ -16,12 +16,14 @@ _OF_BOTH = ["score", "kept", "lost", "wording_dense", "company", "sociable", "pa
 
 
 def of_parts(readings: pl.DataFrame, ranked: pl.DataFrame, index: NameIndex) -> pl.DataFrame:
-    """The best `concept` and `score` of each query's every `part`, given the ranks of the readings' rows.
+    """The best `concept` and `score` of each query's every `part`, given the ranks of each `reading`.
 
     "Breast" in "breast and ovarian cancer" is the name of an organ, so the type of the longest part counts.
     """
-    best = ranked.unique("query", keep="first").select("concept", "score", "chosen", reading="query")
-    found = readings.with_row_index("reading").join(best, on="reading", how="left", maintain_order="left")
+    # That a part is a name is sure, even where it is open which of its concepts is meant.
+    sure = pl.when("shared").then(_SCORE.sum().over("query")).otherwise(_SCORE)
+    best = ranked.select("concept", score=sure, reading="query").unique("reading", keep="first")
+    found = readings.join(best, on="reading", how="left", maintain_order="left")
     found = index.describe(found, "semantic_type").with_columns(_SCORE.fill_null(0))
     kind, length = pl.col("semantic_type"), pl.col("string").str.len_chars() * ~pl.col("borrowed")
     agrees = kind.eq_missing(kind.get(length.arg_max()).over("query"))

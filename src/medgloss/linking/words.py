@@ -32,6 +32,7 @@ def normalised(strings: pl.Series) -> pl.Series:
     """Each string's words in their shared spelling, with a space between them."""
     spaced = (
         letters_only(pl.col("string"))
+        .str.replace_all("镜下", "镜", literal=True)
         .str.replace_all(r"\p{Han}|\d+", " $0 ")
         .str.replace_all(r"\b(type|stage|grade|class|factor) i\b", "$1 1")
     )
@@ -49,7 +50,7 @@ def normalised(strings: pl.Series) -> pl.Series:
 
 @dataclass(frozen=True)
 class Bags:
-    """`matrix` says which words of `vocabulary` each normalised string has. `last` is its last word."""
+    """`matrix` says which words of `vocabulary` each normalised string has."""
 
     strings: pl.Series
     vocabulary: pl.DataFrame
@@ -96,8 +97,15 @@ class Bags:
         of_strings.sort_indices()
         return of_strings, of_words
 
-    def among(self, words: pl.Series) -> Array:
-        return self.vocabulary["word"].is_in(words.implode()).to_numpy()
+    @cached_property
+    def qualifies(self) -> Array:
+        """Whether each word only qualifies a term, or is a pair of characters of which one does."""
+        parts = (WORD, *(pl.when("han").then(part) for part in (WORD.str.head(1), WORD.str.tail(1))))
+        listed = pl.any_horizontal(part.is_in(_qualifiers().implode()).fill_null(False) for part in parts)
+        return self.vocabulary.select(listed).to_series().to_numpy()
+
+    def matching(self, pattern: str) -> Array:
+        return self.vocabulary["word"].str.contains(pattern).to_numpy()
 
 
 def flags(rows: Array, columns: Array, shape: tuple[int, int]) -> csr_array:
@@ -126,7 +134,7 @@ def crossed(left: csr_array, right: csr_array) -> tuple[Array, Array]:
 
 
 @cache
-def qualifiers() -> pl.Series:
+def _qualifiers() -> pl.Series:
     return pl.concat(_word_lines("qualifiers"))
 
 
