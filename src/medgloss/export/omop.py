@@ -18,6 +18,7 @@ from medgloss.export.spelling import one_line
 from medgloss.frames import FLAGS
 from medgloss.readers.headers import find_column
 from medgloss.spreadsheets import write_table
+from medgloss.sql.quoting import identifier
 
 # OMOP leaves concept ids from here on to each site, and notes without an id follow that custom.
 FIRST_NUMBERED_NOTE = 2_000_000_000
@@ -95,13 +96,13 @@ def _identify_notes(database: DuckDBPyConnection, options: OmopOptions, ids: Pat
         columns = column_of(database, "DESCRIBE chosen_documents")
         if not (name := find_column(columns, options.note_id_column)):
             raise MedglossError.unknown("column of documents", options.note_id_column, columns)
-        given, limit = name.replace('"', '""'), LARGEST + 1
+        given, limit = identifier(name), LARGEST + 1
     database.execute(
         f"""CREATE OR REPLACE TEMP TABLE notes AS
         SELECT corpus, doc_id, version, CASE WHEN own < {limit} THEN own END AS note_id,
                note_id IS NULL AS is_numbered
         FROM (SELECT corpus, doc_id, md5(concat_ws(chr(0), corpus, doc_id, text))::UUID AS version,
-                     try_cast(regexp_extract("{given}"::VARCHAR, ?, 1) AS INTEGER) AS own
+                     try_cast(regexp_extract({given}::VARCHAR, ?, 1) AS INTEGER) AS own
               FROM chosen_documents)""",
         # A column of numbers with gaps in it is often stored as floats.
         [r"^(\d+)(\.0)?$" if options.note_id_column else r"^(0|[1-9]\d*)$"],
