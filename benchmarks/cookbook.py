@@ -25,7 +25,10 @@ from medgloss.storage.writer import writing
 COOKBOOK = Path(__file__).parent.parent / "docs" / "cookbook.md"
 N_MENTIONS = 10_000_000
 # What the views and macros of the cookbook are built on.
-TABLES = "documents mentions abbreviations concepts concept_names concept_relations concept_codes retired_concepts terminologies"
+TABLES = (
+    "documents mentions abbreviations terminologies "
+    "concepts concept_names concept_relations concept_codes retired_concepts"
+)
 
 
 def questions() -> dict[str, str]:

@@ -20,6 +20,8 @@ from medgloss.storage.settings import Settings
 from medgloss.terminology.build import build_index
 from medgloss.terminology.terminology import Terminology
 
+_CHARACTERS: int = Settings.model_fields["shard_characters"].default
+
 File = str | os.PathLike[str]
 
 
@@ -35,9 +37,7 @@ def annotate(texts: Texts, terminology: File | Iterable[File] | None = None) -> 
         named = [terminology] if isinstance(terminology, str | os.PathLike) else terminology
         paths, options = [Path(path).expanduser() for path in named], TerminologyOptions()
     stamp = draft_receipt(Manifest(), Ingest("terminology", paths, None, options)).stamp
-    return annotate_texts(
-        texts, _annotator(tuple(paths), options, stamp).annotate, Settings().shard_characters
-    )
+    return annotate_texts(texts, _annotator(tuple(paths), options, stamp).annotate, _CHARACTERS)
 
 
 @lru_cache(maxsize=2)

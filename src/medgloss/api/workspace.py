@@ -51,7 +51,8 @@ class OpenWorkspace:
             for name, frame in tables.items():
                 database.register(name, frame)
             result = database.sql(query, params=parameters)
-            return pl.DataFrame() if result is None else result.pl()
+            rows: pl.DataFrame = pl.DataFrame() if result is None else result.pl()
+        return rows
 
     def views(self) -> pl.DataFrame:
         """The `name` of each view, with its `comment`."""
