@@ -1,4 +1,4 @@
-"""Linking distinct strings with no reranker, and building the indexes, beside scispaCy. Times are CPU seconds.
+"""Linking distinct strings with no reranker, and building the indexes, beside scispaCy, in CPU seconds.
 
 scispaCy needs about twenty minutes to index all of MEDIC, so both systems get every eighth concept.
 """

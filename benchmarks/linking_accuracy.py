@@ -81,8 +81,8 @@ def removal_row(work: str, system: str, found: pl.DataFrame, model: Path | None)
     removed, kept = found.filter("removed"), found.filter("kept")
     unseen = removed.filter(~pl.col("concept_ids").list.first().is_in(_seen(model)))
     note = (
-        f"of {len(removed):,} mentions; {unseen['unlinked'].mean():.1%} of the {len(unseen):,} whose concept is in "
-        f"no label; the rest go from {kept['before'].mean():.1%} to {kept['after'].mean():.1%}"
+        f"of {len(removed):,} mentions; {unseen['unlinked'].mean():.1%} of the {len(unseen):,} "
+        f"in no label; the rest go from {kept['before'].mean():.1%} to {kept['after'].mean():.1%}"
     )
     return Row(work, system, 100 * removed["unlinked"].mean(), "% unlinked", note=note)
 
@@ -128,7 +128,7 @@ def without_a_tenth(table: Path, concept_ids: pl.Series, tenth: int, scratch: Pa
 def removal(
     table: Path, whole: Terminology, split: Labelled, model: Path | None, n_tenths: int, scratch: Path
 ) -> pl.DataFrame:
-    """Each mention once for each tenth: whether its concepts are `removed`, and its links before and after."""
+    """A row for each mention and tenth: whether its concepts are `removed`, and how it is linked."""
     right = pl.col("gold").list.sort() == pl.col("predicted").list.sort()
     before = link_gold_spans(split, cascade(model, whole), whole)
     present = before.select(

@@ -1,6 +1,7 @@
 """scispaCy's candidate generator on a terminology table. It runs in scispaCy's own environment.
 
-Arguments: the table, a folder that keeps the index, and a JSON list of strings to time. Times are CPU seconds.
+Arguments: the table, a folder that keeps the index, and a JSON list of strings to time.
+Times are CPU seconds.
 """
 
 import contextlib

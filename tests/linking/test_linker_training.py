@@ -79,7 +79,7 @@ def test_a_model_serves_a_later_release(taught, make_terminology):
 def test_annotate_finds_learnt_wordings_and_keeps_nested_spans(taught, terms):
     learnt = Learnt.of(None, terms, given={}, linker=taught(terms))
     annotator = Annotator([terms], learnt={terms.name: {"en": learnt}})
-    text = "A wheezy chest, MS, insulin, and breast and ovarian cancer."
+    text = "A wheezy chest (WC), MS, insulin, and breast and ovarian cancer."
     start = text.index("breast")
     spans = pl.DataFrame(
         [(0, start, len(text) - 1, "Illness", 0.9), (0, start, start + 6, "Site", 0.9)], TAGGED, orient="row"
@@ -92,7 +92,13 @@ def test_annotate_finds_learnt_wordings_and_keeps_nested_spans(taught, terms):
             .rows()
         )
 
-    common = [("wheezy chest", "asthma"), ("MS", "stenosis"), ("insulin", "insulin"), ("breast", "organ")]
+    common = [
+        ("wheezy chest", "asthma"),
+        ("WC", "asthma"),
+        ("MS", "stenosis"),
+        ("insulin", "insulin"),
+        ("breast", "organ"),
+    ]
     assert found(None) == [*common, ("ovarian cancer", "ovary")]
     assert found(spans) == [*common, *(("breast and ovarian cancer", each) for each in ("breast", "ovary"))]
 

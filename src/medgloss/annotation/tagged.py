@@ -1,4 +1,4 @@
-"""What trained models do to mentions: a tagger's spans, their links, and the wordings that a linker has learnt."""
+"""What trained models do to mentions: a tagger's spans, their links, and a linker's learnt wordings."""
 
 from collections.abc import Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -39,11 +39,13 @@ def link_mentions(
     threshold: float,
     ignored: Collection[str] = (),
 ) -> pl.DataFrame:
-    """The dictionary's mentions, with the work of one language's tagger and linker on the texts of that language."""
+    """The dictionary's mentions, with the work of one language's tagger and linker on its texts."""
     own = batch.in_language(mentions, language)
     spans = batch.in_language(TAGGED.to_frame() if tagged is None else tagged, language)
     if learnt.wordings:
         found = find_names(batch, find_terms(batch.tokens), learnt.wordings, ignored=ignored, labelled=())[0]
+        short = batch.uses[learnt.wordings.lookup(batch.uses["long_form"])["query"]]
+        found = pl.concat([found.select(SPAN), short.select(SPAN)]).unique()
         own = _with_wordings(batch, own, batch.in_language(found, language), learnt, threshold=threshold)
     left = _outside_tagged(own, spans, learnt.index, types=learnt.types)
     linked = _link_spans(batch, spans, learnt, threshold=threshold)
@@ -59,7 +61,7 @@ def _outside_tagged(
     undecided = index.describe(senses, "semantic_types").filter(
         pl.col("semantic_types").fill_null([]).list.set_intersection(decided).list.len() == 0
     )
-    # Tagged spans may nest or cross, so each counts as far as any that starts before the mention's end reaches.
+    # Tagged spans may nest or cross, so what counts is the furthest reach of those begun before an end.
     reach = spans.sort("start_char").select(
         "doc", begun="start_char", reach=pl.col("end_char").cum_max().over("doc")
     )
@@ -116,7 +118,6 @@ def _with_wordings(
     batch: TextBatch, mentions: pl.DataFrame, found: pl.DataFrame, learnt: "Learnt", *, threshold: float
 ) -> pl.DataFrame:
     """The longest of the mentions and the learnt wordings, with the linker's answer for the wordings."""
-    found = found.select(SPAN)
     length = pl.col("end_char") - pl.col("start_char")
     kept = without_overlaps(pl.concat([mentions.select(SPAN), found]).unique().sort(-length, *SPAN))
     spans = found.join(kept, on=SPAN, how="semi").sort(SPAN)

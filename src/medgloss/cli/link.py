@@ -27,7 +27,7 @@ def link(
     terminology: Annotated[
         list[Path] | None,
         typer.Option(
-            help="A terminology to load and link to. Can be repeated. By default all that are loaded, else HPO."
+            help="A terminology to load and link to. Can be repeated. By default all loaded, else HPO."
         ),
     ] = None,
     workspace: WorkspaceFlag = DEFAULT_WORKSPACE,
@@ -57,9 +57,8 @@ def link(
     print(f"Linked {n_linked:,} of {counted(n_terms, 'term')} in the column {table.column} to {names}.")
     for note in table.notes:
         print(f"  {note}")
-    print(
-        f"Wrote {counted(len(result), 'row')} to {out}, adding {', '.join(result.columns[table.rows.width :])}."
-    )
+    added = ", ".join(result.columns[table.rows.width :])
+    print(f"Wrote {counted(len(result), 'row')} to {out}, adding {added}.")
 
 
 def _prepared(root: Path, paths: list[Path] | None) -> tuple[list[Release], dict[str, Model]]:

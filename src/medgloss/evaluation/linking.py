@@ -60,7 +60,7 @@ def link_gold_spans(labelled: Labelled, linker: Linker, terminology: Terminology
 
 
 def score_links(links: pl.DataFrame, seen: Collection[str]) -> dict[str, Any]:
-    """The scores of `link_gold_spans`' rows. `seen` are the ids of the concepts in the model's training set."""
+    """The scores of `link_gold_spans`' rows. `seen` are the concepts of the model's training set."""
     gold, predicted = pl.col("gold"), pl.col("predicted")
     links = links.with_columns(right=gold.list.set_symmetric_difference(predicted).list.len() == 0)
     scores: dict[str, Any] = set_scores(links["predicted"].to_list(), links["gold"].to_list())

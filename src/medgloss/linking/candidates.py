@@ -21,7 +21,7 @@ _QUALIFIER = 0.1
 # What it adds to the log-odds of no concept that the closest match of all is a wording with none.
 _AGAINST = 4
 
-# The log-odds that a name is the string's concept, with nothing learnt. They are set so as to be calibrated on
+# The log-odds that a name is the string's concept, with nothing learnt. They are set to be calibrated on
 # the training sets of NCBI-disease and BC5CDR, and to let a misspelling through.
 ODDS = {
     "bias": -6.7,
@@ -83,7 +83,7 @@ class Finder:
         return Candidates(self._by_concept(pairs.drop_nulls("concept")), comparison, against)
 
     def _pairs(self, strings: pl.Series, n_names: int) -> pl.DataFrame:
-        """Each `query` with a `name` of a `concept`. A learnt one has `n_concepts`, and may have no concept."""
+        """Each `query` with a `name` of a `concept`. A learnt one has `n_concepts`, which may be 0."""
         bags = Bags.of(strings)
         grams, of_words = bags.grams(self.ngrams.bits)
         core = bags.matrix.multiply(~bags.qualifies).tocsr() @ of_words
@@ -121,7 +121,7 @@ class Finder:
         return pl.concat([named, learnt], how="diagonal").cast({"query": pl.UInt32})
 
     def _by_concept(self, pairs: pl.DataFrame) -> pl.DataFrame:
-        """A row for each of a query's likeliest concepts, with the features of its best name and best wording."""
+        """Each query's likeliest concepts, with the features of their best names and best wordings."""
         features = [
             name for name in pairs.columns if pairs[name].dtype == pl.Float32 and name not in ("bias", "size")
         ]

@@ -53,7 +53,7 @@ class Cascade:
         asked = queries if len(self.finder.wordings) else queries.clear()
         taught = asked.with_columns(keys(asked["string"])).join(self.finder.wordings, on="key")
         refused = taught.filter(pl.col("concepts").list.len() == 0)
-        # The labels outvote a name, unless they mostly disagree among themselves.
+        # Labels outvote a name. The score is their agreement, with one more vote that is 0.8 in favour.
         learnt = (
             taught.with_columns(score=(pl.col("count") + 0.8) / (pl.col("total") + 1), concept="concepts")
             .explode("concept")
@@ -91,7 +91,7 @@ class Cascade:
         )
 
     def scored(self, found: Candidates) -> pl.DataFrame:
-        """The candidates' rows, best first, of which the first is chosen if it is likelier than no concept."""
+        """The candidates' rows, best first. The first is chosen if it is likelier than no concept."""
         rows = found.rows.with_columns(final="best_odds")
         if self.reranker:
             edited = edit_features(found) @ self.reranker.edits
@@ -137,7 +137,7 @@ class Cascade:
         return pl.concat([_of(queries, members), _of(queries, others)])
 
     def _named(self, queries: pl.DataFrame) -> pl.DataFrame:
-        """The concepts that share a name divide its score by how many names they have, and whose it is first."""
+        """Concepts that share a name divide its score, most to those with many names or that prefer it."""
         found = self.index.lookup(queries["string"])
         found = within_types(found.with_columns(queries["query"].gather(found["query"])), queries, self.index)
         links = nearest_links(found).rename({"concept": "decided", "candidates": "concept"})

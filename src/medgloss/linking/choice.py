@@ -25,7 +25,7 @@ def probabilities(odds: Array, query: Array, against: Array) -> Array:
 class Choices:
     """Candidates with their `query`, and whether each is `right`. A query may have several right, or none.
 
-    A `known` query is one that is settled by name, and so teaches only what to do when its concept is missing.
+    A `known` query is settled by name, and so teaches only what to do when its concept is missing.
     """
 
     query: Array
@@ -36,7 +36,7 @@ class Choices:
         return Choices(self.query[rows], self.right[rows], self.known[rows])
 
     def loss(self, odds: Array) -> tuple[float, Array]:
-        """The cross-entropy of each right candidate against the wrong ones and none, or of none against all."""
+        """The cross-entropy of each right candidate against the wrong and none, and of none without it."""
         query, right, weights = self.query, self.right, _exp(odds)
         n_right = np.bincount(query, right)
         rivals = 1 + np.bincount(query, weights * ~right)

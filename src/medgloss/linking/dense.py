@@ -1,4 +1,4 @@
-"""Dense vectors of terms: the sum of small embeddings of their n-grams, trained to bring synonyms together."""
+"""Dense vectors of terms: sums of small embeddings of their n-grams, trained to bring synonyms close."""
 
 from dataclasses import dataclass
 

@@ -20,7 +20,7 @@ _AGREEMENT = 2 / 3
 
 @dataclass(frozen=True)
 class Learnt:
-    """`wordings` are those of a trained linker, which are looked for in text as the terminology's names are."""
+    """`wordings` are a trained linker's, and are looked for in text as the terminology's names are."""
 
     index: NameIndex
     linker: Linker
@@ -36,7 +36,7 @@ class Learnt:
         given: Mapping[str, Sequence[str]],
         linker: Linker | None = None,
     ) -> "Learnt":
-        """`gold` is a tagger's, from `gold_links`, and `given` has the types that a setting gives to labels."""
+        """`gold` is a tagger's, from `gold_links`, and `given` has the types that a setting gives."""
         linker = linker or CascadeModel().cascade(terminology)
         learnt = cls(terminology.index, linker)
         if isinstance(linker, Cascade):

@@ -20,8 +20,9 @@ LINKS = schema(
 )
 LINK = LINKS.names()[1:]
 
-# What a linker gives: each query's candidates, best first, with the probability that each is right. The `chosen`
-# are its answer. `shared` marks concepts that have the same name, and `guess` one that nothing singles out.
+# What a linker gives: each query's candidates, best first, each with the probability that it is right. The
+# `chosen` are its answer. `shared` marks concepts with the same name, and `guess` one that nothing singles
+# out.
 RANKED = schema(
     {
         "query": pl.UInt32,

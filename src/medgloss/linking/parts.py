@@ -41,7 +41,7 @@ def _readings(parts: list[str]) -> Iterator[tuple[int, str, bool]]:
     for at, part in enumerate(parts):
         yield at, part, False
         before, after = beginnings * (at > 0), endings * (at < len(parts) - 1)
-        # "Deficiency of C6 and C7" shares its beginning, and "hereditary breast and ovarian cancer" both ends.
+        # "Deficiency of C6 and C7" shares its beginning, and "breast and ovarian cancer" its ending.
         yield from ((at, f"{beginning} {part}", True) for beginning in before)
         yield from ((at, f"{part} {ending}", True) for ending in after)
 

@@ -7,8 +7,8 @@ from medgloss.linking.links import KNOWN, Linker
 from medgloss.text.batch import TextBatch
 
 _SCORE, _CHOSEN = pl.col("score"), pl.col("chosen")
-# How many times likelier a candidate is if the document surely names it elsewhere, or the short form names it.
-ELSEWHERE, SHORT_FORM = 8, 30
+# How many times likelier a candidate is if the document names it elsewhere, or the short form names it.
+_ELSEWHERE, _SHORT_FORM = 8, 30
 _SURE = 0.75
 
 
@@ -42,11 +42,11 @@ def rank_spans(batch: TextBatch, spans: pl.DataFrame, linker: Linker) -> pl.Data
     of_short = (
         short.filter("defined")
         .join(ranked.filter(known), on="query")
-        .select("span", "concept", short=SHORT_FORM)
+        .select("span", "concept", short=_SHORT_FORM)
     )
     sure = (
         rows.filter(_CHOSEN, known, ~pl.col("shared"), _SCORE >= _SURE)
-        .select("doc", "concept", elsewhere=ELSEWHERE)
+        .select("doc", "concept", elsewhere=_ELSEWHERE)
         .unique()
     )
     rows = rows.join(of_short, on=["span", "concept"], how="left").join(

@@ -44,7 +44,7 @@ class _Fold:
 
 @dataclass(frozen=True)
 class Course:
-    """All that a cascade can learn from a terminology and some labels. `start` has learnt the synonyms alone."""
+    """What a cascade can learn from a terminology and labels. `start` has learnt the synonyms alone."""
 
     terminology: Terminology
     lessons: Lessons
@@ -101,7 +101,7 @@ def reliability(cascade: Cascade, gold: pl.DataFrame) -> dict[str, float]:
     known = cascade.known(as_queries(strings).with_row_index("query"))[0].filter("chosen")
     known = cascade.index.describe(known, "concept_id").with_columns(strings.gather(known["query"]))
     right = pl.col("concept_id").is_in(pl.col("concept_ids"))
-    # A few made-up right answers keep a rare method near its built-in score.
+    # Ten right answers in advance keep a rare method near its built-in score.
     ratios = (
         known.join(gold, on="wording").group_by("method").agg((right.sum() + 10) / (pl.sum("score") + 10))
     )

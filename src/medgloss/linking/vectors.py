@@ -36,7 +36,7 @@ def build_vectors(ngrams: NgramIndex, embeddings: Embeddings, out: Path) -> None
 
 
 def quantised(vectors: Array) -> Array:
-    """Whole numbers, whose products are exact, so that no batch or processor changes which name is nearest."""
+    """Whole numbers, whose products are exact, so that no batch changes which name is nearest."""
     return np.rint(vectors * 254).clip(-127, 127).astype(np.int8)
 
 
@@ -78,7 +78,7 @@ class VectorIndex:
 
 
 def _clusters(vectors: Array) -> tuple[Array, Array, Array]:
-    """The centres of a few rounds of k-means, where each cluster starts, and the rows in their clusters' order."""
+    """The centres after a few rounds of k-means, where each cluster starts, and the rows by cluster."""
     n_clusters = min(len(vectors) // _NAMES_PER_CLUSTER + 1, _MOST_CLUSTERS)
     n_clusters = 1 if n_clusters <= _PROBES else n_clusters
     rng = np.random.default_rng(0)

@@ -23,7 +23,11 @@ _NUMERALS = {
     for number, word in enumerate(words.split(), 2)
 }
 # Endings that turn a word into another part of speech. Those of drugs and salts, such as -ine, are not here.
-_SUFFIX = r"^([a-z]{4,}?)(?:ically|ical|at?ion|ative|ated|[st]?ion|[st]ive|[st]ic|ic|[st]?i[as]|en(?:t|c[ey])|ous|ity|ism|ing|ed|al|ar|y)$"
+_SUFFIX = (
+    r"^([a-z]{4,}?)"
+    r"(?:ically|ical|at?ion|ative|ated|[st]?ion|[st]ive|[st]ic|ic|[st]?i[as]|en(?:t|c[ey])|ous|ity|ism"
+    r"|ing|ed|al|ar|y)$"
+)
 _MIX = np.uint32(0x9E3779B1)
 WORD = pl.col("word")
 
@@ -80,7 +84,7 @@ class Bags:
         return hashed(self.vocabulary["root"])
 
     def grams(self, bits: int) -> tuple[csr_array, csr_array]:
-        """The hashed n-grams of each string, and of each word: its root, and the root's runs of three letters."""
+        """The hashed n-grams of each string, and of each word: its root, and each three letters of that."""
         roots = self.vocabulary["root"]
         counts = np.where(
             self.vocabulary["han"].to_numpy(), 0, roots.str.len_chars().to_numpy().astype(np.int64)
