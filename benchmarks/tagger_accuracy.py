@@ -23,7 +23,8 @@ from medgloss.errors import MedglossError
 from medgloss.tagging.options import WORD2VEC, TaggerOptions
 from medgloss.tagging.tagger import Tagger
 from medgloss.tagging.tags import span_keys
-from medgloss.tagging.training import span_scores, train_tagger
+from medgloss.tagging.training import train_tagger
+from medgloss.tagging.tuning import span_scores
 
 Result = dict[str, Any]
 

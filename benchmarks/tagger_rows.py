@@ -48,7 +48,7 @@ _ABLATIONS = {
     "frozen labels": {"frozen_labels": True},
     "no definitions": {"definitions": False},
 }
-_FEW_SHOTS = Reduction({"layers": 1, "epochs": 10, "learning_rate": 2e-4}, (None, 1, 300), longest=40)
+_FEW_SHOTS = Reduction({"layers": 1, "epochs": 6, "learning_rate": 2e-4}, (None, 1, 300), longest=40)
 
 
 def _hosts(**options: Any) -> Iterator[tuple[str, Options]]:
@@ -71,7 +71,7 @@ TABLES = {
     "cmeee": Table(
         sets.cmeee,
         {"default": {}},
-        Reduction({"layers": 2, "epochs": 1, "learning_rate": 2e-4}, (4000, 100, 1000)),
+        Reduction({"layers": 1, "epochs": 1, "learning_rate": 2e-4}, (3000, 100, 1000)),
     ),
     "chia": Table(
         sets.chia,

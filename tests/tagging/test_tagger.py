@@ -10,7 +10,7 @@ from transformers import pipeline
 
 from medgloss.errors import MedglossError
 from medgloss.tagging import tagger as tagger_module
-from medgloss.tagging import training
+from medgloss.tagging import training, tuning
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tagging.spans import SPANS
 from medgloss.tagging.tagger import Tagger
@@ -129,8 +129,15 @@ def test_int8_is_used_only_once_it_is_shown_to_be_accurate(trained, notes, tmp_p
 
     assert precision_after(notes[1]) == "int8"
     assert precision_after(parse(["All went home."])) == "fp32"
-    monkeypatch.setattr(training, "_INT8_TOLERANCE", -1)
+    monkeypatch.setattr(tuning, "_INT8_TOLERANCE", -1)
     assert precision_after(notes[1]) == "fp32"
+
+
+@pytest.mark.parametrize(("n_wrong", "wanted"), [(0, 0.5), (1, 0.5), (9, 0.6)])
+def test_the_threshold_moves_only_for_a_clear_gain(n_wrong, wanted):
+    spans = parse(["[a|Drug]"] * (200 + n_wrong)).spans
+    scored = spans.append_column("score", [[0.65] * 200 + [0.55] * n_wrong])
+    assert tuning.best_threshold(scored, span_keys(spans[:200]), 0.5) == wanted
 
 
 def test_the_seed_decides_the_weights(trained, notes, tmp_path):

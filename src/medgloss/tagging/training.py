@@ -1,4 +1,4 @@
-"""Training a tagger, and checking that its fast forms lose no accuracy."""
+"""Training a tagger of any design."""
 
 import hashlib
 import math
@@ -12,8 +12,7 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer
 
-from medgloss.evaluation.scores import score, score_by_label
-from medgloss.neural.bert import is_bert
+from medgloss.evaluation.scores import score
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.engine import Engine
 from medgloss.neural.torch_runner import TorchRunner
@@ -24,18 +23,17 @@ from medgloss.tagging.head_learner import HeadLearner
 from medgloss.tagging.lessons import Lessons
 from medgloss.tagging.options import WORD2VEC, TaggerOptions
 from medgloss.tagging.preparation import new_network, prepare_lessons
-from medgloss.tagging.settings import Settings
 from medgloss.tagging.shots import sample_shots
 from medgloss.tagging.tagger import Tagger
-from medgloss.tagging.tags import SpanKey, span_confusions, span_keys
+from medgloss.tagging.tags import span_keys
 from medgloss.tagging.token_learner import TokenLearner
+from medgloss.tagging.tuning import tune
 from medgloss.tagging.word_encoder import write_word_encoder
 from medgloss.terminology.terminology import Terminology
 
 _HEAD_RATE, _PUBLISHED_RATE = 1e-3, 3e-5
 # A small set gets more epochs, until it has this many steps.
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_STEPS = 4, 60, 1000
-_INT8_TOLERANCE = 0.003
 
 
 def train_tagger(
@@ -75,7 +73,7 @@ def train_tagger(
     def dev_f1(device: torch.device) -> float:
         engine = Engine(device=device.type, precision="fp32", threads=1, run=TorchRunner(network).run)
         tagger = Tagger(settings, lessons.tokeniser, engine, lessons.hints, learner.trained_head())
-        return score(_found(tagger, dev), gold).f1
+        return score(span_keys(tagger.tag(dev.texts, dev.sentences)), gold).f1
 
     state = resume / f"tagger-{_digest(learner, lessons, dev, options)}.safetensors" if resume else None
     resumed = state is not None and state.exists()
@@ -85,7 +83,7 @@ def train_tagger(
     learner.save(out)
     if lessons.hints and lessons.hints.gazetteer:
         lessons.hints.gazetteer.write(out)
-    report = _checked(out, settings, dev) | {
+    report = tune(out, settings, dev) | {
         "method": options.method,
         "encoder": options.encoder,
         "gazetteer_types": ", ".join(settings.hint_types or ()) or "none",
@@ -137,30 +135,3 @@ def _digest(learner: torch.nn.Module, lessons: Lessons, dev: TaggedTexts, option
     for values in (lessons.tokens.values, lessons.tokens.lengths, lessons.placed, *weights):
         digest.update(np.ascontiguousarray(values).data)
     return digest.hexdigest()[:16]
-
-
-def _checked(folder: Path, settings: Settings, dev: TaggedTexts) -> dict[str, Any]:
-    """Write the settings, allowing int8 only if it is accurate on `dev`, and give the scores that result."""
-    settings.write(folder)
-    gold = span_keys(dev.spans)
-    found = _found(Tagger.load(folder, device="cpu", precision="fp32"), dev)
-    fp32_f1, int8_f1 = score(found, gold).f1, None
-    if is_bert(Checkpoint.find(folder).config):
-        in_int8 = _found(Tagger.load(folder, device="cpu", precision="int8"), dev)
-        int8_f1 = score(in_int8, gold).f1
-        if gold and int8_f1 >= fp32_f1 - _INT8_TOLERANCE:
-            replace(settings, int8_is_accurate=True).write(folder)
-            found = in_int8
-    return span_scores(found, gold) | {"fp32_f1": fp32_f1, "int8_f1": int8_f1}
-
-
-def span_scores(found: set[SpanKey], gold: set[SpanKey]) -> dict[str, Any]:
-    by_label = score_by_label(found, gold, lambda key: key[3])
-    return score(found, gold).as_dict() | {
-        "by_label": {label: scores.as_dict() for label, scores in by_label.items()},
-        "confusions": span_confusions(found, gold),
-    }
-
-
-def _found(tagger: Tagger, texts: TaggedTexts) -> set[SpanKey]:
-    return span_keys(tagger.tag(texts.texts, texts.sentences))
