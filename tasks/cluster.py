@@ -1,7 +1,7 @@
 """Submitting a flow's tasks to a Dask cluster."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
@@ -47,13 +47,14 @@ class Cluster(DaskTaskRunner):
                 "and give the address that it prints."
             ) from None
         self.slots()
-        self._ask(self._site.check)
-        if gpu_device:
-            _check_gpus(self._ask(partial(worker.gpu, gpu_device)))
-        if get_current_settings().api.url:
-            self._workers_report = all(
-                self._ask(partial(worker.reaches_prefect, serialize_context())).values()
-            )
+        try:
+            with self.explained():
+                self._survey(gpu_device)
+        except ImportError as error:
+            raise MedglossError(
+                f"The Dask scheduler or a worker lacks this medgloss ({error}). Install medgloss[dask] "
+                f"{worker.VERSION} everywhere, and restart the cluster."
+            ) from None
 
     def slots(self) -> int:
         """How many tasks to keep in flight: twice the threads, so that none waits for the writer's commit."""
@@ -97,16 +98,16 @@ class Cluster(DaskTaskRunner):
         except (CancelledError, CommClosedError):
             raise MedglossError(f"The Dask scheduler at {self.address} went away. {again}") from None
 
-    def _ask(self, question: Callable[[], Any]) -> dict[str, Any]:
-        """Each worker's answer, by its address."""
-        try:
-            with self.explained():
-                return dict(self.client.run(question))
-        except ImportError as error:
-            raise MedglossError(
-                f"A Dask worker lacks this medgloss ({error}). Install medgloss[dask] {worker.VERSION} "
-                "everywhere, and restart the workers."
-            ) from None
+    def _survey(self, gpu_device: str | None) -> None:
+        # The scheduler unpickles each task, so it imports medgloss too.
+        self.client.run_on_scheduler(self._site.check_version)
+        self.client.run(self._site.check)
+        if gpu_device:
+            _check_gpus(self.client.run(worker.gpu, gpu_device))
+        if get_current_settings().api.url:
+            self._workers_report = all(
+                self.client.run(partial(worker.reaches_prefect, serialize_context())).values()
+            )
 
 
 @contextmanager

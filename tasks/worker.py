@@ -34,18 +34,20 @@ class Site:
     token: Path
     version: str
 
-    def check(self) -> None:
-        worker = f"The Dask worker on {socket.gethostname()}"
+    def check_version(self) -> None:
         if self.version != VERSION:
             raise MedglossError(
-                f"{worker} has medgloss {VERSION}, and this is {self.version}. Install the same version "
-                "everywhere, and restart the workers."
+                f"Dask on {socket.gethostname()} has medgloss {VERSION}, and this is {self.version}. Install "
+                "the same version everywhere, and restart the cluster."
             )
+
+    def check(self) -> None:
+        self.check_version()
         # The writer must own what a worker writes, to set its permissions.
         if not os.access(self.token, os.W_OK) or self.token.stat().st_uid != os.geteuid():
             raise MedglossError(
-                f"{worker} cannot write to the workspace {self.root}. Mount it there under the same path, "
-                "and run the worker as the user who runs medgloss."
+                f"The Dask worker on {socket.gethostname()} cannot write to the workspace {self.root}. Mount "
+                "it there under the same path, and run the worker as the user who runs medgloss."
             )
 
 

@@ -103,7 +103,7 @@ def test_a_crash_on_a_worker_shows_no_text(user, expected, client, flag, process
     assert SECRET not in message + processes.output() + "".join(user.capture.readouterr())
 
 
-def test_an_unfit_cluster_is_refused_before_any_work(user, expected, flag, closed_port, monkeypatch):
+def test_an_unfit_cluster_is_refused_before_any_work(user, expected, client, flag, closed_port, monkeypatch):
     from medgloss.tasks import worker
 
     shard_notes(user)
@@ -127,6 +127,11 @@ def test_an_unfit_cluster_is_refused_before_any_work(user, expected, flag, close
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "prefect_dask", None)
         assert "medgloss[dask]" in user.fails(f"annotate {flag}")
+    client.run(lambda: sys.modules.update({"medgloss.tasks.worker": None}))
+    try:
+        assert "lacks this medgloss" in user.fails(f"annotate {flag}")
+    finally:
+        client.run(lambda: bool(sys.modules.pop("medgloss.tasks.worker")))
     assert user.sql(MENTIONS) == []
 
 

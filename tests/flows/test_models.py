@@ -4,18 +4,23 @@ import io
 import json
 import pickle
 import random
+import shutil
 import stat
 import zipfile
 from pathlib import Path
 
+import httpx
 import polars as pl
 
 from medgloss.storage import bundles
 from medgloss.storage.manifest import Model
 from medgloss.storage.models import add_model, record_metrics
 from medgloss.storage.writer import writing
-from tests.flows.tagged_workspace import MENTIONS, tagged_workspace
+from medgloss.tagging.options import METHODS
+from tests.flows.processes import Processes, slow
+from tests.flows.tagged_workspace import MENTIONS, SECRET, tagged_workspace
 from tests.flows.test_training import CLUES, example
+from tests.tiny_encoders import write_encoder
 
 ACTIVE = "SELECT model_id FROM models WHERE active ORDER BY 1"
 
@@ -74,19 +79,28 @@ def test_compare_shows_what_differs(user):
     assert "two or more" in user.fails("models compare tagger-1 tagger-1")
 
 
-def test_a_tagger_travels_without_its_wordings_unless_asked(user, tmp_path_factory):
+def test_a_tagger_travels_without_its_wordings_and_runs_offline(user, tmp_path_factory, prefect_api):
     expected = tagged_workspace(user, tmp_path_factory)
     assert "left out" in user("models export tagger-1")
     user("models export tagger-1 --with-words --out whole.zip")
     assert b"sore knee" in readable("whole.zip") and b"sore knee" not in readable("tagger-1.zip")
     assert Path("whole.zip").stat().st_mode & 0o077 == 0
-    for bundle in ("whole", "tagger-1"):
-        assert "tagger-1 is now active" in user(f"models import {bundle}.zip -w {bundle}")
-        user(f"run notes.jsonl --terminology terms.csv -w {bundle}")
-        assert user.sql(MENTIONS, bundle) == expected
+    assert "tagger-2" in user("models import whole.zip")
+    assert "tagger-1 is now active" in user("models import tagger-1.zip -w other")
+
+    with Processes(user.folder) as processes:
+        line = "-m medgloss run notes.jsonl --terminology terms.csv -w other"
+        assert processes.start(*line.split(), PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="INFO").wait() == 0
+    assert user.sql(MENTIONS, "other") == expected
+    assert processes.traced("loopback") and processes.traced("outside") == []
+    newest = {"logs": "TIMESTAMP_DESC", "flow_runs": "START_TIME_DESC", "artifacts": "CREATED_DESC"}
+    kept = [httpx.post(f"{prefect_api}/{kind}/filter", json={"sort": by}).text for kind, by in newest.items()]
+    assert "annotate_shard" in processes.output() and "mentions written" in kept[-1]
+    assert SECRET not in processes.output() + "".join(kept)
 
 
-def test_models_made_of_words_need_the_option_and_then_run_elsewhere(user):
+def label_senses(user):
+    """A terminology, a labelled set, and its texts as notes.jsonl. Gives the texts."""
     rng = random.Random(0)
     examples = [
         example(f"s{n}", f"Case {n}: MS with {' '.join(rng.sample(CLUES[gold], 3))}.", "MS", "MS", gold)
@@ -96,6 +110,11 @@ def test_models_made_of_words_need_the_option_and_then_run_elsewhere(user):
     user.write("notes.jsonl", [{"id": each["id"], "text": each["text"]} for each in examples])
     user("ingest labels senses.jsonl --dataset set")
     user("ingest terminology terms.csv")
+    return [each["text"] for each in examples]
+
+
+def test_models_made_of_words_need_the_option_and_then_run_elsewhere(user):
+    label_senses(user)
     user("train senses --dataset set --method lexical")
     user("run notes.jsonl")
     user("train word2vec --dimensions 8 --epochs 1")
@@ -107,6 +126,57 @@ def test_models_made_of_words_need_the_option_and_then_run_elsewhere(user):
     user("run notes.jsonl --terminology terms.csv -w other")
     for query in (MENTIONS, "FROM word_vectors ORDER BY word"):
         assert user.sql(query, "other") == user.sql(query) != []
+
+
+def test_a_linker_needs_the_option_only_once_labels_have_taught_it(user):
+    slang = [example(f"t{n}", f"Day {n}: podagra.", "podagra", "Illness", "D1") for n in range(20)]
+    user.write("labels.jsonl", slang)
+    user.write("asked.csv", "term\npodagra\n")
+    user("ingest terminology terms.csv")
+    user("ingest labels labels.jsonl --dataset set")
+    user("train linker")
+    user("models export linker-1")
+    assert "linker-2 is now active" in user("train linker --dataset set")
+    assert "--with-words" in user.fails("models export linker-2")
+    user("models export linker-2 --with-words")
+    for model in ("linker-1", "linker-2"):
+        assert f"{model} is now active" in user(f"models import {model}.zip -w other")
+    user("link asked.csv --out linked.csv --terminology terms.csv -w other")
+    assert pl.read_csv("linked.csv")["concept_id"].to_list() == ["D1"]
+
+
+@slow
+def test_every_method_runs_elsewhere_without_its_encoder(user):
+    write_encoder(user.folder / "tiny", label_senses(user))
+    user.write("tiny/notes.txt", SECRET)
+    user("run notes.jsonl")
+    user("train word2vec --dimensions 8 --epochs 1")
+    user("run notes.jsonl --terminology terms.csv -w other")
+    small = "--generator-layers 1 --generator-width 48 --generator-epochs 2 --reranker-layers 1"
+    trainings = [
+        *((f"senses --method {each} --encoder tiny", True) for each in ("combined", "rce")),
+        ("senses --method text --predict concept --encoder tiny", True),
+        *((f"senses --method {each} --dimensions 8", True) for each in ("bilstm", "mean")),
+        *((f"tagger --method {each} --encoder tiny --epochs 1", False) for each in METHODS[1:]),
+        ("tagger --encoder word2vec --epochs 1", True),
+        (f"linker --method generate-rerank --encoder tiny {small}", False),
+    ]
+    exported = []
+    for training, needs_words in trainings:
+        user(f"train {training} --dataset set")
+        [(model,)] = user.sql("SELECT model_id FROM models ORDER BY run_id DESC LIMIT 1")
+        assert not needs_words or "--with-words" in user.fails(f"models export {model}")
+        user(f"models export {model}" + " --with-words" * needs_words)
+        assert SECRET.encode() not in readable(f"{model}.zip")
+        exported.append(model)
+    shutil.rmtree("tiny")
+    for model in exported:
+        user(f"models import {model}.zip -w other")
+        for workspace in ("medgloss-workspace", "other"):
+            user(f"models activate {model} -w {workspace}")
+            user(f"annotate -w {workspace}")
+        assert user.sql(MENTIONS, "other") == user.sql(MENTIONS), model
+        assert user.sql(MENTIONS) or model.startswith(("tagger", "linker"))
 
 
 def described(files, **changes):
