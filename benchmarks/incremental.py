@@ -89,6 +89,7 @@ if __name__ == "__main__":
     import tempfile
 
     os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "ERROR"
+    from benchmarks.storage_runs import write_terms
     from medgloss.flows import annotate, ingest
 
     root, path, terminology = map(Path, sys.argv[1:])
@@ -96,7 +97,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory(dir=root.parent) as folder:
         sample = Path(folder, "sample.csv")
         sample.write_text("id,text\n1,No asthma.\n")
-        annotate.run(Path(folder, "workspace"), [sample], [terminology], "notes")
+        annotate.run(Path(folder, "workspace"), [sample], [write_terms(Path(folder, "terms.csv"))], "notes")
     ingest.ingest_terminology(root, [terminology])
     started = time.perf_counter()
     _, annotated = annotate.run(root, [path], None, "notes")

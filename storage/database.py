@@ -13,6 +13,7 @@ import polars as pl
 
 from medgloss import frames, sql
 from medgloss.sql.definitions import define_views
+from medgloss.sql.quoting import identifier, literal
 from medgloss.storage import tables
 from medgloss.storage.manifest import Manifest, Shard, digest
 from medgloss.storage.shards import output_folders
@@ -49,7 +50,7 @@ def write_catalog(workspace: Workspace, manifest: Manifest) -> str:
 def write_database(workspace: Workspace, manifest: Manifest, path: Path) -> None:
     with duckdb.connect() as database:
         # The oldest format lets every DuckDB since 1.0 open the file.
-        database.execute(f"ATTACH {_text(path)} AS views (STORAGE_VERSION 'v1.0.0'); USE views")
+        database.execute(f"ATTACH {literal(path)} AS views (STORAGE_VERSION 'v1.0.0'); USE views")
         database.execute("BEGIN; CREATE SCHEMA stored")
         stored = list(_stored(database, workspace, manifest))
         # DuckDB looks for every file again for each view that is built on another, so those are defined
@@ -79,7 +80,7 @@ class _Part:
     where: str = ""
 
     def query(self, n_files: int | None = None) -> str:
-        listed = ", ".join(_text(glob.escape(str(path))) for path in self.paths[:n_files])
+        listed = ", ".join(literal(glob.escape(str(path))) for path in self.paths[:n_files])
         where = self.where and f" WHERE {self.where}"
         return f"SELECT {self.columns} FROM read_parquet([{listed}], hive_partitioning = false){where}"
 
@@ -92,7 +93,7 @@ def _stored(
     def read(table: str, *folders: str | None, **constants: str | int) -> list[_Part]:
         paths = [workspace.table(folder, table) for folder in folders if folder]
         added = "".join(
-            f", {_text(value) if isinstance(value, str) else value} AS {name}"
+            f", {literal(value) if isinstance(value, str) else value} AS {name}"
             for name, value in constants.items()
         )
         return [_Part(paths, f"*{added}")] if paths else []
@@ -125,7 +126,7 @@ def _stored(
     selects, packed = [], defaultdict(list)
     for receipt in manifest.receipts:
         if receipt.folder and receipt.part:
-            packed[workspace.table(receipt.folder, "rejects")].append(_text(receipt.part))
+            packed[workspace.table(receipt.folder, "rejects")].append(literal(receipt.part))
         else:
             selects += read("rejects", receipt.folder, kind=receipt.kind, run_id=receipt.run_id)
     selects += [_Part([path], where=f"part IN ({', '.join(parts)})") for path, parts in packed.items()]
@@ -162,7 +163,7 @@ def _documents(database: duckdb.DuckDBPyConnection, workspace: Workspace, manife
         kinds[name.lower()].add("number" if dtype.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE")) else dtype)
 
     def read(name: str) -> str:
-        quoted = '"' + name.replace('"', '""') + '"'
+        quoted = identifier(name)
         return quoted if len(kinds[name.lower()]) == 1 else f"{quoted}::VARCHAR AS {quoted}"
 
     return [
@@ -175,7 +176,3 @@ def _empty(database: duckdb.DuckDBPyConnection, schema: frames.Columns) -> str:
     relation = database.from_arrow(pl.DataFrame(schema=schema).to_arrow())
     columns = zip(relation.columns, relation.types, strict=True)
     return "SELECT " + ", ".join(f'NULL::{dtype} AS "{name}"' for name, dtype in columns) + " WHERE false"
-
-
-def _text(value: object) -> str:
-    return "'" + str(value).replace("'", "''") + "'"

@@ -4,18 +4,14 @@ from collections.abc import Sequence
 
 import polars as pl
 
-from medgloss import frames
 from medgloss.errors import MedglossError
 from medgloss.evaluation.examples import Labelled
 from medgloss.evaluation.splits import assign_splits
-from medgloss.storage import tables
-from medgloss.storage.copies import plain_words
+from medgloss.storage.dataset_files import TEXTS, read_dataset, unpurged, write_dataset
 from medgloss.storage.manifest import Dataset
 from medgloss.storage.purged import Purged
 from medgloss.storage.workspace import Workspace
 
-# `sources` are the paths that a text was read from. `seed` dealt its split, and is NULL for a given one.
-_TEXTS = pl.Schema(frames.LABELLED_TEXTS | {"sources": pl.List(pl.String), "seed": pl.Int64})
 _SAME = ["doc_id", "text"]
 
 
@@ -33,17 +29,17 @@ def store_dataset(
     A text that was dealt a split keeps it, so that no model is later tested on what it learnt from.
     """
     n_offered = len(texts)
-    texts, labels = _unpurged(texts, labels, Purged.read(workspace))
+    texts, labels = unpurged(texts, labels, Purged.read(workspace))
     n_purged = n_offered - len(texts)
     if n_purged == n_offered > 0:
         raise MedglossError(
             "Every one of these texts was purged. To allow them again, see `medgloss delete --lift`."
         )
-    old_texts, old_labels = _read(workspace, old)
+    old_texts, old_labels = read_dataset(workspace, old)
     dealt = old_texts.filter(seed=seed).select(*_SAME, dealt="split")
     texts = texts.join(dealt, on=_SAME, how="left", maintain_order="left").with_columns(
         split=pl.coalesce("split", "dealt"),
-        sources=pl.lit(list(sources), _TEXTS["sources"]),
+        sources=pl.lit(list(sources), TEXTS["sources"]),
         seed=pl.when(pl.col("split").is_null()).then(pl.lit(seed, pl.Int64)),
     )
     others = old_texts.filter(pl.col("sources").list.set_difference(list(sources)).list.len() > 0)
@@ -51,7 +47,7 @@ def store_dataset(
     new_ids = _free_ids(texts["doc_id"], kept["doc_id"])
     texts, labels = (frame.with_columns(pl.col("doc_id").replace(new_ids)) for frame in (texts, labels))
     labels = pl.concat([old_labels.join(kept, on="doc_id", how="semi", maintain_order="left"), labels])
-    texts = assign_splits(pl.concat([kept, texts.select(_TEXTS.names())]), labels, seed=seed)
+    texts = assign_splits(pl.concat([kept, texts.select(TEXTS.names())]), labels, seed=seed)
 
     clashes = {
         "texts that were in the dataset already, and take their new labels and split": len(others)
@@ -59,18 +55,13 @@ def store_dataset(
         "texts whose id belongs to another text of the dataset, kept with a suffix such as #2": len(new_ids),
         "texts that an earlier purge keeps out": n_purged,
     }
-    return _write(workspace, texts, labels), [
+    return write_dataset(workspace, texts, labels), [
         f"{what}: {count:,}" for what, count in clashes.items() if count
     ]
 
 
-def without_purged(workspace: Workspace, dataset: Dataset, purged: Purged) -> Dataset:
-    texts, labels = _unpurged(*_read(workspace, dataset), purged)
-    return dataset if len(texts) == sum(dataset.n_texts.values()) else _write(workspace, texts, labels)
-
-
 def read_split(workspace: Workspace, dataset: Dataset, split: str) -> Labelled:
-    texts, labels = _read(workspace, dataset)
+    texts, labels = read_dataset(workspace, dataset)
     return Labelled.of(texts.filter(split=split), labels)
 
 
@@ -85,29 +76,6 @@ def read_training(workspace: Workspace, dataset: Dataset) -> tuple[Labelled, Lab
             "The training split has one document, and one is needed to score the model. Add more."
         )
     return train, dev
-
-
-def _unpurged(texts: pl.DataFrame, labels: pl.DataFrame, purged: Purged) -> tuple[pl.DataFrame, pl.DataFrame]:
-    if not purged.bars:
-        return texts, labels
-    texts = texts.filter(~purged.covers("text", plain_words(texts["text"])))
-    return texts, labels.join(texts, on="doc_id", how="semi", maintain_order="left")
-
-
-def _write(workspace: Workspace, texts: pl.DataFrame, labels: pl.DataFrame) -> Dataset:
-    folder = workspace.new_folder("dataset")
-    tables.write(texts, folder, "texts")
-    tables.write(labels, folder, "labels")
-    return Dataset(
-        folder=folder.name, n_texts=dict(texts["split"].value_counts().rows()), n_labels=len(labels)
-    )
-
-
-def _read(workspace: Workspace, dataset: Dataset | None) -> tuple[pl.DataFrame, pl.DataFrame]:
-    if dataset is None:
-        return pl.DataFrame(schema=_TEXTS), pl.DataFrame(schema=frames.LABELS)
-    texts, labels = (tables.scan(workspace.table(dataset.folder, name)) for name in ("texts", "labels"))
-    return texts.collect(), labels.collect()
 
 
 def _free_ids(new: pl.Series, old: pl.Series) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import polars as pl
 
 from medgloss.storage.corpus import delete_documents
-from medgloss.storage.datasets import without_purged
+from medgloss.storage.dataset_files import without_purged
 from medgloss.storage.manifest import Manifest
 from medgloss.storage.packs import read_identities, scan_superseded
 from medgloss.storage.purged import Purged

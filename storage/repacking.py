@@ -130,7 +130,8 @@ def _write_shared(
 ) -> list[Output]:
     folder = workspace.new_folder(stage)
     for name, rows in found.items():
-        tables.write(rows, folder, name)
+        write = tables.write_for_queries if name == "mentions" else tables.write
+        write(rows, folder, name)
 
     def count(name: str, shard: Shard) -> int:
         keys = found[name]["doc_key"].to_numpy() if name in found else []

@@ -1,7 +1,9 @@
 """The stored tables: their columns, and reading and writing their files."""
 
 from pathlib import Path
+from typing import Any
 
+import duckdb
 import polars as pl
 
 from medgloss import frames
@@ -117,9 +119,15 @@ def scan_keys(*paths: Path, path_as: str | None = None) -> pl.LazyFrame:
 
 
 def write(frame: pl.DataFrame, folder: Path, name: str) -> None:
-    path = folder / f"{name}.parquet"
-    if name == "mentions":
-        # LZ4 takes a fifth more space and is quicker to query.
-        frame.write_parquet(path, compression="lz4", row_group_size=_GROUP_ROWS)
-    else:
-        frame.write_parquet(path, compression="zstd", compression_level=1, row_group_size=_GROUP_ROWS)
+    frame.write_parquet(
+        folder / f"{name}.parquet", compression="zstd", compression_level=1, row_group_size=_GROUP_ROWS
+    )
+
+
+def write_for_queries(frame: pl.DataFrame, folder: Path, name: str) -> None:
+    """DuckDB scans its own encodings a third faster than Polars', and pays for each row group."""
+    settings: dict[str, Any] = {"threads": 1, "temp_directory": ""}
+    with duckdb.connect(config=settings) as database:
+        database.execute("SET enable_progress_bar = false")
+        rows = database.from_arrow(frame.to_arrow())
+        rows.write_parquet(str(folder / f"{name}.parquet"), compression="lz4", row_group_size=1_000_000)
