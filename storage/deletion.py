@@ -82,8 +82,8 @@ def purge(writer: Writer, selection: Selection, model_ids: Sequence[str] = ()) -
         raise MedglossError.unknown("model", model_id, folders)
     purged.model_folders |= {folders[model_id] for model_id in model_ids}
     for request in {*versions["request"], *copies["request"]}:
-        datasets = set(copies.filter(request=request)["dataset"])
-        learners = _learners(manifests, datasets, of_corpus=request in versions["request"])
+        holders = set(copies.filter(request=request)["dataset"])
+        learners = _learners(manifests, holders, of_corpus=request in versions["request"])
         purged.learners.setdefault(request, {}).update(learners)
 
     before = _counts(manifest)

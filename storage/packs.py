@@ -56,7 +56,7 @@ def with_roles(keys: pl.DataFrame, superseded: pl.DataFrame) -> pl.DataFrame:
             is_current=gone.is_null(),
             holds_text=(pl.col("doc_key") == pl.col("text_key")) & ~gone.fill_null(False),
         )
-        .drop(gone)
+        .drop("text_gone")
     )
 
 

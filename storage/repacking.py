@@ -134,7 +134,7 @@ def _write_shared(
         write(rows, folder, name)
 
     def count(name: str, shard: Shard) -> int:
-        keys = found[name]["doc_key"].to_numpy() if name in found else []
+        keys = found[name]["doc_key"].to_numpy() if name in found else np.empty(0)
         start, end = np.searchsorted(keys, [shard.first_key, shard.last_key + 1])
         return int(end - start)
 

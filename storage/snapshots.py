@@ -116,12 +116,18 @@ def _copy(workspace: Workspace, manifest: Manifest, name: str, to: Path | None) 
         raise MedglossError(f"{to} is inside the workspace. Leave out --to, or name a folder elsewhere.")
     if snapshot.root.exists() and any(snapshot.root.iterdir()):
         raise MedglossError(f"{to} is not empty. Name a new folder for the snapshot.")
-    for folder in (workspace.snapshots, snapshot.root, snapshot.store, snapshot.data, snapshot.temporary):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        protect(folder, group)
+    for path in (workspace.snapshots, snapshot.root, snapshot.store, snapshot.data, snapshot.temporary):
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        protect(path, group)
     if to:
         inner.symlink_to(snapshot.root)
-    own = {"catalog": None, "published_in": None, "retired": {}, "owns_root": True, "reader_group": group}
+    own: dict[str, object] = {
+        "catalog": None,
+        "published_in": None,
+        "retired": {},
+        "owns_root": True,
+        "reader_group": group,
+    }
     manifest = manifest.model_copy(update=own)
     try:
         folders = [folder for folder in manifest.folders() if (workspace.data / folder).exists()]
