@@ -28,6 +28,8 @@ _NAMES, _NAMES_OF_PART, _NAMES_TO_RERANK = 10, 3, 24
 _SCORE, _CHOSEN, _BOTH = pl.col("score"), pl.col("chosen"), ["query", "concept"]
 # A concept that has a shared name as its preferred one is this many times likelier to be meant.
 _PREFERRED = 4
+# One other character changes three of a Chinese term's words, so its built-in odds are this much too low.
+_CHINESE = 1.5
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ class Cascade:
 
     def scored(self, found: Candidates) -> pl.DataFrame:
         """The candidates' rows, best first. The first is chosen if it is likelier than no concept."""
-        rows = found.rows.with_columns(final="best_odds")
+        chinese = found.comparison.bags.strings.gather(found.rows["query"]).str.contains(r"\p{Han}")
+        rows = found.rows.with_columns(final=pl.col("best_odds") + _CHINESE * chinese)
         if self.reranker:
             edited = edit_features(found) @ self.reranker.edits
             rows = rows.with_columns(final=self.reranker.odds(rows, edited), method=pl.lit("reranked"))
