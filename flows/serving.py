@@ -73,5 +73,5 @@ def _end_abandoned_runs() -> None:
     )
     with get_client(sync_client=True) as client:
         for run in client.read_flow_runs(flow_run_filter=under_way):
-            state = Crashed(message="`medgloss schedule` stopped while this run was under way.")
-            client.set_flow_run_state(run.id, state, force=True)
+            why = "`medgloss schedule` stopped while this run was under way."
+            client.set_flow_run_state(run.id, Crashed(message=why), force=True)

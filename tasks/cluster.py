@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any
 
 from distributed import KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 from distributed.exceptions import WorkerStartTimeoutError
 from prefect import Task
 from prefect.context import FlowRunContext, serialize_context
 from prefect.futures import PrefectFuture
 from prefect.settings import get_current_settings
-from prefect_dask import DaskTaskRunner
+from prefect_dask.task_runners import DaskTaskRunner
 
 from medgloss.errors import MedglossError
 from medgloss.storage.workspace import Workspace
@@ -68,8 +68,8 @@ class Cluster(DaskTaskRunner):
     def submit(  # type: ignore[override]
         self, shard_task: Task[..., Any], parameters: dict[str, Any], wait_for: None = None
     ) -> PrefectFuture[Any]:
-        call = {"site": self._site, "task": f"{shard_task.fn.__module__}:{shard_task.name}"}
-        call |= {"parameters": parameters}
+        name = f"{shard_task.fn.__module__}:{shard_task.name}"
+        call: dict[str, Any] = {"site": self._site, "task": name, "parameters": parameters}
         if self._workers_report:
             return super().submit(task(worker.call, shard_task.name), call)
 
@@ -77,7 +77,8 @@ class Cluster(DaskTaskRunner):
             with self.explained():
                 return self.client.submit(partial(worker.call, **call), pure=False).result()
 
-        return self._threads.submit(task(relay, shard_task.name), {})
+        waiting: PrefectFuture[Any] = self._threads.submit(task(relay, shard_task.name), {})
+        return waiting
 
     @contextmanager
     def explained(self) -> Iterator[None]:

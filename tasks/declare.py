@@ -24,7 +24,7 @@ _RETRY_DELAYS_S = [5.0, 30.0, 120.0]
 def task(function: Callable[Parameters, Result], name: str | None = None) -> prefect.Task[Parameters, Result]:
     """A task that is tried again after a fault that may pass, and after no other."""
     asked = get_current_settings().tasks.default_retry_delay_seconds or _RETRY_DELAYS_S
-    delays = asked if isinstance(asked, list) else [asked]
+    delays = [float(delay) for delay in (asked if isinstance(asked, list) else [asked])]
     return prefect.Task(
         _safe(function),
         name=name,

@@ -168,15 +168,16 @@ def test_every_method_runs_elsewhere_without_its_encoder(user):
         assert not needs_words or "--with-words" in user.fails(f"models export {model}")
         user(f"models export {model}" + " --with-words" * needs_words)
         assert SECRET.encode() not in readable(f"{model}.zip")
+        user(f"models deactivate {model}")
         exported.append(model)
     shutil.rmtree("tiny")
     for model in exported:
         user(f"models import {model}.zip -w other")
         for workspace in ("medgloss-workspace", "other"):
             user(f"models activate {model} -w {workspace}")
-            user(f"annotate -w {workspace}")
+            assert "Annotated 40 documents" in user(f"annotate -w {workspace}")
         assert user.sql(MENTIONS, "other") == user.sql(MENTIONS), model
-        assert user.sql(MENTIONS) or model.startswith(("tagger", "linker"))
+        assert user.sql(MENTIONS) or not model.startswith("senses")
 
 
 def described(files, **changes):
