@@ -39,7 +39,10 @@ def describe(error: BaseException) -> str:
         return str(error)
     if isinstance(error, MemoryError):
         return "Out of memory. Lower `workers` or `shard_characters` in medgloss.toml."
-    if "No space left on device" in str(error):
+    # NumPy reports a short write without its cause.
+    if "No space left on device" in str(error) or (
+        isinstance(error, OSError) and " requested and " in str(error)
+    ):
         return "The disk is full. Free some space and run again; committed work is kept."
     frames = traceback.extract_tb(error.__traceback__)
     own = [frame for frame in frames if Path(__file__).parent in Path(frame.filename).parents] or frames
