@@ -31,6 +31,7 @@ def test_every_row_and_cell_is_read(tmp_path, suffix):
         ("id;what\n01;asthma\n02\n", None, ["asthma", None]),
         ("name,Diagnosis\nfirst,asthma\n", None, ["asthma"]),
         ("Ward list,,\n,,\nbed,Main Problem,note\n1,asthma,calm\n", "main_problem", ["asthma"]),
+        ("Ward list\n\nTerm\nasthma\n", None, ["asthma"]),
         ("term\n", None, []),
     ],
 )

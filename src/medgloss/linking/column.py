@@ -35,6 +35,7 @@ _ADDED = schema(
 )
 _TERM_COLUMNS = "term terms mention phrase diagnosis procedure text name 原始词 诊断 手术".split()
 _STRINGS_AT_ONCE = 20_000
+_TITLE_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class Table:
                     f"{file}, {place}: {reason}. Correct it, or save the table again as xlsx or CSV."
                 )
             notes.append(f"{file}, {place}: {reason}.")
-        rows = pl.concat(batch.rows for batch in batches)
+        rows = _below_title(pl.concat(batch.rows for batch in batches), expected)
         return cls(rows, _term_column(rows, column, path), notes)
 
     @property
@@ -138,6 +139,16 @@ def _links(
                 yield terminology.index.describe(chosen, "concept_id", "concept_name").with_columns(
                     own["text"].gather(chosen["query"]), terminology=pl.lit(terminology.name)
                 )
+
+
+def _below_title(rows: pl.DataFrame, expected: Sequence[str]) -> pl.DataFrame:
+    """In a table of one column, a title is as wide as the header, and only its name tells them apart."""
+    if rows.dtypes != [pl.String] or find_column(rows.columns, *expected):
+        return rows
+    for at, cell in enumerate(rows.to_series().head(_TITLE_ROWS).fill_null("")):
+        if find_column([cell], *expected):
+            return rows.slice(at + 1).rename({rows.columns[0]: cell.strip()})
+    return rows
 
 
 def _term_column(rows: pl.DataFrame, given: str | None, path: Path) -> str:
