@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 from distributed import KilledWorker
@@ -100,7 +101,10 @@ class Cluster(DaskTaskRunner):
             raise MedglossError(f"The Dask scheduler at {self.address} went away. {again}") from None
 
     def _survey(self, gpu_device: str | None) -> None:
-        # The scheduler unpickles each task, so it imports medgloss too.
+        # The scheduler unpickles each task, so it imports medgloss too. Where a function cannot be unpickled,
+        # Dask gives a plain Exception; a lambda travels whole, and lets the ImportError through.
+        for run in (self.client.run_on_scheduler, self.client.run):
+            run(lambda: import_module("medgloss.tasks.worker").VERSION)
         self.client.run_on_scheduler(self._site.check_version)
         self.client.run(self._site.check)
         if gpu_device:
