@@ -46,7 +46,6 @@ PAPER = GenerativeOptions(
     reranker_learning_rate=5e-5,
     mark_shared=False,
 )
-_KEEPS = (1, 10, 20)
 
 
 class Bench:
@@ -102,13 +101,18 @@ class Bench:
             yield _share("count", name, np.equal(written, counts).mean())
             yield self.scored("pseudo terms", name, own)
 
-    def candidates(self) -> Iterator[Row]:
-        for keep in _KEEPS:
-            pooled = self.reranked(keep)
-            found = self.gold.join(pooled.join(self.names, on="concept_id"), on=["query", "name"], how="semi")
+    def recall(self) -> Iterator[Row]:
+        for keep in (1, 10, 20):
+            nearest = nearest_to_pseudo_terms(self.pseudo_terms, self.linker.filter, keep=keep)
+            pooled = nearest.join(self.names, on="concept_id").unique(["query", "name"])
+            found = self.gold.join(pooled, on=["query", "name"], how="semi")
             size = f"{len(pooled) / len(self.strings):.1f} candidates a string"
             yield _share("candidate recall", f"top {keep}", len(found) / len(self.gold), size)
-            yield self.scored("after the reranker", f"top {keep}", pooled.filter("chosen"))
+
+    def wider_filter(self) -> Iterator[Row]:
+        for keep in (1, 10):
+            work = f"after the reranker, on {len(self.strings)} strings"
+            yield self.scored(work, f"top {keep}", self.reranked(keep).filter("chosen"))
 
     def product(self) -> Iterator[Row]:
         chosen = self.linker.rank(self.test["string"]).filter("chosen")
@@ -144,7 +148,8 @@ def run(data: Path, scratch: Path, options: GenerativeOptions | None = None) -> 
         *bench.ablation(Generator.load(ablated, choose_device("auto"))),
         *bench.product(),
         *bench.granularities(),
-        *bench.candidates(),
+        *bench.recall(),
+        *Bench(linker, test.gather_every(5), terminology).wider_filter(),
     ]
 
 

@@ -71,7 +71,7 @@ class GenerativeOptions:
     reranker_negatives: int = 2
     reranker_learning_rate: float = 2e-4
     mark_shared: bool = True
-    min_score: float = 0.1
+    min_score: float = 0.2
 
     def __post_init__(self) -> None:
         for name in _POSITIVE:

@@ -39,8 +39,8 @@ def train_generative(
     linked = train.filter(pl.col("concept_ids").list.len() > 0)
     if linked.is_empty() and not options.names_per_epoch:
         raise MedglossError(
-            "With no labelled concept and --names-per-epoch 0, the generator has nothing to learn from. Give a "
-            "--dataset, or leave that option out."
+            "With no labelled concept and --names-per-epoch 0, the generator has nothing to learn from. "
+            "Give a --dataset, or leave that option out."
         )
     if dev.is_empty():
         catalogue, dev = _hold_out_names(catalogue, options.seed)
