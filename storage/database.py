@@ -64,6 +64,8 @@ def write_database(workspace: Workspace, manifest: Manifest, path: Path) -> None
                 query = " UNION ALL BY NAME ".join(part.query() for part in parts)
                 database.execute(f"CREATE OR REPLACE VIEW stored.{name} AS {query}")
         database.execute("COMMIT")
+        # Closing would do this too, but hides a failure, and a full disk would then leave the file empty.
+        database.execute("CHECKPOINT views")
 
 
 def definitions_digest() -> str:

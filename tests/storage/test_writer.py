@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import os
+import resource
 import shutil
 import stat
 import threading
@@ -8,6 +9,7 @@ import threading
 import duckdb
 import pytest
 
+from benchmarks.storage_faults import in_new_process
 from medgloss.errors import MedglossError
 from medgloss.storage.manifest import Model
 from medgloss.storage.models import add_model, models_for_corpus, models_for_dataset
@@ -93,6 +95,20 @@ def test_a_killed_run_is_tidied_by_the_next(root):
         pass
     assert query(root, "SELECT status FROM runs") == [("completed",), ("interrupted",), ("completed",)]
     assert len(list(Workspace(root).data.glob("tagger-*"))) == 1
+
+
+def publish_under_a_limit(root):
+    # This leaves room for DuckDB's log, and none for the views that it then writes out.
+    resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
+    with pytest.raises(duckdb.Error), writing(root, "second"):
+        pass
+
+
+def test_views_that_could_not_be_written_out_are_not_swapped_in(root):
+    process = in_new_process(publish_under_a_limit, root)
+    process.join()
+    assert process.exitcode == 0
+    assert query(root, "SELECT flow FROM runs") == [("first",)]
 
 
 def test_a_second_writer_waits(root):
