@@ -13,7 +13,7 @@ import pytest
 
 from medgloss.errors import MedglossError
 from medgloss.readers import limits
-from medgloss.readers.documents.database import read_query
+from medgloss.readers.documents.database import read_query, since_watermark
 from medgloss.readers.documents.options import DocumentOptions
 
 PASSWORD = "s3cret-horse"
@@ -98,6 +98,22 @@ def test_a_note_table(query, url):
     ]
     assert [reject[1:] for reject in result.rejects] == [("row 2", "the record has no text")]
     assert PASSWORD not in repr([result.corpora, result.documents.rows(), result.rejects])
+
+
+@pytest.mark.parametrize(("column", "expected"), [("note_id", "3"), ("note_date", "3"), ("score", "13")])
+def test_a_watermark_keeps_its_own_rows_and_those_with_none(query, url, column, expected):
+    sql = "SELECT * FROM note WHERE note_text LIKE '%' -- with text"
+    first, mark = since_watermark(url, sql, column, None)
+    later, _ = since_watermark(url, sql, column, mark)
+    assert query(url, first).documents["doc_id"].to_list() == ["1", "3"]
+    assert query(url, later).documents["doc_id"].to_list() == list(expected)
+
+
+def test_a_watermark_keeps_its_microseconds_and_time_zone(query, postgres):
+    time = "timestamptz '2026-01-01 00:00+05' + note_id * interval '1 microsecond'"
+    sql = f"SELECT *, {time} AS seen FROM note"
+    later, _ = since_watermark(postgres, sql, "seen", since_watermark(postgres, sql, "seen", None)[1])
+    assert query(postgres, later).documents["doc_id"].to_list() == ["3"]
 
 
 def test_no_rows(query, url):

@@ -3,8 +3,11 @@ import re
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
 from contextlib import closing
+from functools import partial
+from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
@@ -150,6 +153,19 @@ def test_a_database_is_read_from_its_watermark(user, monkeypatch):
     assert dict(user.sql(MENTIONS)) == {"a": "D1", "b": "D2", "c": "D1", "d": "D1", "late": "D1"}
     settle(user, TERMS + source.replace("Seen At", "unknown"))
     assert "no such column" in user.fails("nightly")
+
+
+def test_a_source_is_fetched_first(user, monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    user.write("site/mondo.obo", "format-version: 1.2\n\n[Term]\nid: MONDO:1\nname: gout\n")
+    user.write("inbox/1.jsonl", notes("Gout.", [0]))
+    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory="site")) as site:
+        threading.Thread(target=site.serve_forever, args=(0.01,), daemon=True).start()
+        fetch = f'fetch = {{ source = "mondo", url = "http://127.0.0.1:{site.server_port}" }}'
+        settle(user, FOLDER.replace('path = "../terms.csv"', fetch))
+        user("nightly")
+        site.shutdown()
+    assert user.sql(MENTIONS) == [("n0", "MONDO:1")]
 
 
 def test_one_document_that_crashes_a_model_is_rejected(user, monkeypatch):
