@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import check_grad
 
 from medgloss.annotation.annotator import Annotator
+from medgloss.errors import MedglossError
 from medgloss.frames import TAGGED
 from medgloss.linking import vectors
 from medgloss.linking.choice import Choices
@@ -19,6 +20,7 @@ from medgloss.linking.vectors import VectorIndex, build_vectors
 from medgloss.text.batch import TextBatch
 from tests.linking.answers import answers, pairs
 from tests.linking.conftest import TABLE
+from tests.tiny_encoders import write_encoder
 
 TAUGHT = [
     ("wheezy chest", ["asthma"]),
@@ -150,3 +152,16 @@ def test_clusters_find_a_vector_that_is_there(monkeypatch):
     index = VectorIndex.in_memory(stored, np.arange(1000, 1300))
     assert len(index.centres) == 31
     assert [each.tolist() for each in index.nearest(stored, 1)] == [list(range(300)), list(range(1000, 1300))]
+
+
+def test_generate_rerank_is_trained_and_scored_as_any_linker(terms, tmp_path):
+    encoder = write_encoder(tmp_path / "encoder", TABLE.splitlines())
+    sizes = {"generator_epochs": 1, "generator_width": 16, "generator_layers": 1, "reranker_epochs": 1}
+    options = LinkerOptions(method="generate-rerank", encoder=str(encoder), min_score=0, **sizes)
+    (tmp_path / "model").mkdir()
+    labelled = pairs(TAUGHT)
+    report = train_linker(labelled, labelled, terms, options, tmp_path / "model", tmp_path, held_out=False)
+    assert report["n_mentions"] == len(TAUGHT)
+    assert "generate-rerank" in report["by_method"]
+    with pytest.raises(MedglossError, match="--generator-width is a setting of generate-rerank"):
+        LinkerOptions(generator_width=16)

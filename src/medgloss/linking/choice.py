@@ -48,13 +48,13 @@ class Choices:
         return float(of_none @ np.log(rivals) + share @ np.log(totals / weights[right])), gradient
 
 
-def minimised(loss: Loss, start: Array, *, penalty: float | Array, steps: int) -> Array:
+def minimised(loss: Loss, start: Array, *, penalty: float, steps: int) -> Array:
     """The weights with the least loss and squared size."""
     from scipy.optimize import minimize
 
     def penalised(weights: Array) -> tuple[float, Array]:
         value, gradient = loss(weights.astype(np.float32))
-        return value + (penalty * weights) @ weights / 2, gradient + penalty * weights
+        return value + penalty * float(weights @ weights) / 2, gradient + penalty * weights
 
     found = minimize(penalised, start, jac=True, method="L-BFGS-B", options={"maxiter": steps, "maxcor": 5})
     return np.asarray(found.x, np.float32)

@@ -23,7 +23,7 @@ from medgloss.text.language import language
 
 _SLICE = 200_000
 # A longer name is a formula or a sentence, and is linked only when it is written out exactly.
-LONGEST = 120
+_LONGEST = 120
 # How far a string reads its posting lists, for each name that it asks for.
 _POSTINGS_PER_NAME = 300
 
@@ -167,13 +167,12 @@ class NgramIndex:
 
 def _distinct_names(names: pl.DataFrame) -> pl.DataFrame:
     """One of each concept's names that have the same words."""
-    kept = [
-        pl.DataFrame(schema={"concept": pl.UInt32, "name": pl.String, "origin": pl.UInt8, "bag": pl.UInt64})
-    ]
+    name = pl.col("name")
+    bag = pl.struct("concept", name.str.split(" ").list.sort().list.join(" ")).hash()
+    kept = [names.clear().with_columns(bag=bag)]
     for part in names.iter_slices(_SLICE):
-        part = part.filter(pl.col("name").str.len_chars() <= LONGEST)
-        part = part.with_columns(normalised(part["name"])).filter(pl.col("name") != "")
-        kept.append(part.with_columns(bag=pl.col("name").str.split(" ").list.sort().list.join(" ").hash()))
+        part = part.filter(name.str.len_chars() <= _LONGEST)
+        kept.append(part.with_columns(normalised(part["name"])).filter(name != "").with_columns(bag=bag))
     del names
-    both = pl.concat(kept).sort("concept", "origin", maintain_order=True)
-    return both.filter(pl.struct("concept", "bag").is_first_distinct()).select("concept", "name")
+    ordered = pl.concat(kept).sort("concept", "origin", maintain_order=True)
+    return ordered.filter(pl.col("bag").is_first_distinct()).select("concept", "name")
