@@ -86,7 +86,7 @@ def token_losses(model: Any, targets: torch.Tensor, *, smoothing: float = 0, **s
 
 def _decode(model: Any, ids: torch.Tensor, mask: torch.Tensor, beams: int) -> tuple[list[Any], list[float]]:
     """Each sequence that the model writes, and its probability."""
-    source = {"input_ids": ids, "attention_mask": mask.long()}
+    source: dict[str, Any] = {"input_ids": ids, "attention_mask": mask.long()}
     written = model.generate(
         **source, num_beams=beams, max_new_tokens=ids.shape[1] + _SPARE_TOKENS, use_cache=True
     )[:, 1:]

@@ -60,7 +60,8 @@ class Reranker:
         texts = strings.to_list(), terms.to_list()
         encodings = self._tokenizer(*texts, truncation=True).encodings
         marks = self.model.config.marks_shared
-        ids, types = [], []
+        ids: list[int] = []
+        types: list[int] = []
         for encoding, *pair in zip(encodings, *texts, strict=True):
             ids += encoding.ids
             types += _marked_types(encoding, pair) if marks else encoding.type_ids
