@@ -60,7 +60,7 @@ class Head(nn.Module):
         vectors = self.knowledge.vectors if vectors is None else vectors
         if settings.is_flat:
             outputs = self.knowledge(states, vectors, torch.zeros(len(vectors), dtype=torch.long))
-            return outputs.add(self.output.bias)
+            return torch.add(outputs, self.output.bias)
         # A start is read with a label's first tag, and the other marks with its second.
         labels = torch.arange(len(settings.labels)) if asked is None else torch.tensor([asked])
         tags = (2 * labels[:, None] + torch.tensor([1, 2, 2])).flatten()

@@ -55,7 +55,7 @@ class Knowledge(nn.Module):
             )
             share = torch.sigmoid(gates[0] - gates[1].T)
         if self.is_product:
-            return (words @ (labels * weights).T).mul(4 * share * (1 - share))
+            return torch.mul(words @ (labels * weights).T, 4 * share * (1 - share))
         # A linear layer on the concatenation is the sum of one on each part.
         mixed = share[..., None] * self.of_word(words)[:, None] + (1 - share[..., None]) * self.of_label(
             labels
