@@ -15,7 +15,7 @@ BENCHMARKS = (
     "tagger",
     "tagger_heads",
     "linking",
-    "linking_umls",
+    "linking_accuracy",
     "assertion",
     "cookbook",
     "outputs",
@@ -27,6 +27,7 @@ BENCHMARKS = (
     "preprocess",
     "umls_tables",
     "umls_index",
+    "linking_umls",
     "senses",
 )
 

@@ -19,7 +19,8 @@ def run(data: Path, scratch: Path) -> list[Row]:
         for split, parts in (("train", ("Training", "Development")), ("test", ("Test",))):
             paths = [data / ws.BC5CDR.format(part) for part in parts]
             ws.medgloss(root, "ingest", "labels", *paths, "--dataset", "bc5cdr", "--split", split)
-        ws.medgloss(root, "train", "tagger", "--dataset", "bc5cdr")
+        for step in ("tagger", "linker"):
+            ws.medgloss(root, "train", step, "--dataset", "bc5cdr")
     ws.ingest_abstracts(source := scratch / "abstracts", data)
     sample = ws.query(source, f"SELECT doc_id, text FROM documents ORDER BY md5(doc_id) LIMIT {N_DOCUMENTS}")
     sample.write_parquet(scratch / "sample.parquet")
