@@ -1,12 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks
+.PHONY: demo test pytest lint benchmarks
 
 demo: .venv/installed
 	$(BIN)/medgloss demo
 
-test: lint
+# mypy uses one core, so it runs beside the tests.
+test: .venv/installed-dev
+	$(MAKE) --jobs 2 --no-print-directory lint pytest
+
+pytest: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
@@ -25,5 +29,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/installed

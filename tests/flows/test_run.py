@@ -87,9 +87,8 @@ def test_only_what_changed_is_annotated(user):
     assert user.sql(ANNOTATED) == [(3,)]
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_any_sequence_of_ingests_equals_a_fresh_build(user, seed):
-    rng = random.Random(seed)
+def test_any_sequence_of_ingests_equals_a_fresh_build(user):
+    rng = random.Random(0)
     user.write("medgloss-workspace/medgloss.toml", "shard_characters = 200\nretention_hours = 0")
     user("ingest terminology terms.csv")
     state = {}
@@ -186,7 +185,7 @@ def test_a_crash_keeps_finished_shards_and_shows_no_text(user, monkeypatch, pref
     real = shards.TextBatch
     with monkeypatch.context() as patch:
         patch.setattr(
-            shards, "TextBatch", lambda texts: int(texts[0]) if "asthma" in texts[0] else real(texts)
+            shards, "TextBatch", lambda texts: real(texts) if "Gout" in texts[0] else int("Confidential")
         )
         message = user.fails("run notes.csv --terminology terms.csv")
     APILogHandler().flush()

@@ -77,7 +77,7 @@ def test_a_tagger_is_trained_scored_and_used(user, monkeypatch):
     user("annotate --profile fast")
     assert user.sql(mentions) == [("gout", "Disease", "D1")]
 
-    monkeypatch.setattr("medgloss.tasks.shards.load_taggers", lambda *_: pytest.fail("the tagger ran again"))
+    monkeypatch.setattr("medgloss.tasks.shards.tag_spans", lambda *_: pytest.fail("the tagger ran again"))
     user.write("terms.csv", "concept_id,name\nK,sore knee\n")
     user("run notes.csv --terminology terms.csv")
     assert user.sql(mentions) == [("sore knee", "Illness", "K"), ("gout", "Illness", None)]
