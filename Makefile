@@ -1,6 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
+# The test environment is compiled as it is imported, which only pays if the result is kept.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test pytest lint benchmarks
 
 demo: .venv/installed

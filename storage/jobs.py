@@ -87,4 +87,5 @@ def _learnt_with(options: dict[str, Any]) -> dict[str, Any]:
 
 def _options_of(model: Model) -> Any:
     [training] = get_args(Trainings.model_fields[model.step].annotation)
-    return TypeAdapter(training.model_fields["options"].annotation).validate_python(model.options)
+    kind = training.model_fields["options"].annotation
+    return TypeAdapter(kind).validate_python(model.options)

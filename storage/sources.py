@@ -151,6 +151,6 @@ class Trainings(Section):
 class NightlySettings(Section):
     profile: Profile = "standard"
     activate: bool = False
-    max_rejected_share: float = Field(0.1, ge=0, le=1)
-    max_deleted_share: float = Field(0.5, ge=0, le=1)
-    min_mention_share: float = Field(0.5, ge=0, le=1)
+    max_rejected_share: float = Field(default=0.1, ge=0, le=1)
+    max_deleted_share: float = Field(default=0.5, ge=0, le=1)
+    min_mention_share: float = Field(default=0.5, ge=0, le=1)

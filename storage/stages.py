@@ -132,7 +132,7 @@ def _ingest(
                 why = (
                     _FORCED if forced else "it is new, or its settings changed" if whole else "files changed"
                 )
-                ahead = f"{len(new):,} file{'s' * (len(new) != 1)}, {new['size'].sum() / 1e6:,.1f} MB"
+                ahead = f"{len(new):,} file{'s' * (len(new) != 1)}, {int(new['size'].sum()) / 1e6:,.1f} MB"
                 return replace(work, why=why, ahead=ahead) if whole or len(new) else work
         is_current = label in manifest.sources and standing_receipt(manifest, draft_receipt(manifest, ingest))
     except (MedglossError, OSError) as error:

@@ -62,7 +62,7 @@ class Cluster(DaskTaskRunner):
         with self.explained():
             if self.client.status != "running":
                 raise CancelledError
-            while not (threads := sum(self.client.nthreads().values())):
+            while not (threads := sum(self.client.nthreads().values())):  # type: ignore[no-untyped-call]
                 self.client.wait_for_workers(1, timeout=_PATIENCE_S)
         return 2 * int(threads)
 
@@ -76,7 +76,7 @@ class Cluster(DaskTaskRunner):
 
         def relay() -> Any:
             with self.explained():
-                return self.client.submit(partial(worker.call, **call), pure=False).result()
+                return self.client.submit(partial(worker.call, **call), pure=False).result()  # type: ignore[no-untyped-call]
 
         waiting: PrefectFuture[Any] = self._threads.submit(task(relay, shard_task.name), {})
         return waiting
@@ -105,7 +105,7 @@ class Cluster(DaskTaskRunner):
         # Dask gives a plain Exception; a lambda travels whole, and lets the ImportError through.
         for run in (self.client.run_on_scheduler, self.client.run):
             run(lambda: import_module("medgloss.tasks.worker").VERSION)
-        self.client.run_on_scheduler(self._site.check_version)
+        self.client.run_on_scheduler(self._site.check_version)  # type: ignore[no-untyped-call]
         self.client.run(self._site.check)
         if gpu_device:
             _check_gpus(self.client.run(worker.gpu, gpu_device))

@@ -37,7 +37,7 @@ def build_vectors(ngrams: NgramIndex, embeddings: Embeddings, out: Path) -> None
 
 def quantised(vectors: Array) -> Array:
     """Whole numbers, whose products are exact, so that no batch changes which name is nearest."""
-    return np.rint(vectors * 254).clip(-127, 127).astype(np.int8)
+    return np.asarray(np.rint(vectors * 254).clip(-127, 127).astype(np.int8))
 
 
 @dataclass(frozen=True)
