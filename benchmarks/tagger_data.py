@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -56,7 +57,7 @@ def cmeee(data: Path, scratch: Path) -> DataSet:
 
 def chia(data: Path, scratch: Path) -> DataSet:
     """The ten clinical labels, in the split that `ingest labels` makes."""
-    whole = _read(scratch, data / "labelled/chia")
+    whole = _read(scratch, data / "labelled/chia", discontinuous="split")
     labels = whole.labels.filter(
         pl.col("label").is_in(pl.read_csv(LABEL_FILES / "trials.csv")["label"].implode())
     )
@@ -90,8 +91,8 @@ def subset(whole: DataSet, counts: tuple[int | None, ...], longest: int | None) 
     return replace(whole, train=train, dev=dev, test=test)
 
 
-def _read(scratch: Path, *paths: Path, rename: tuple[str, ...] = ()) -> Labelled:
-    labelled = read_labels(paths, LabelOptions(rename=rename), scratch)
+def _read(scratch: Path, *paths: Path, **options: Any) -> Labelled:
+    labelled = read_labels(paths, LabelOptions(**options), scratch)
     return Labelled.of(labelled.texts, labelled.labels)
 
 

@@ -241,3 +241,12 @@ def test_pairs_in_other_tables(read, tmp_path, suffix):
     found = read(path)
     assert spans(found) == [("NA", "Term", ["00.10"], None), ("gout", "Term", ["7"], None)]
     assert found.rejects["reason"].to_list() == ["the term has no concept; write -1 where none fits"]
+
+
+@pytest.mark.parametrize(
+    ("way", "expected"), [("join", ["left and right\narm"]), ("split", ["left", "right\narm"])]
+)
+def test_a_discontinuous_span_is_joined_or_split_but_never_at_white_space(read, write, way, expected):
+    write("a.txt", "left and right\narm")
+    found = read(write("a.ann", "T1\tSite 0 4;9 14;15 18\tleft right arm\n"), discontinuous=way)
+    assert found.labels["text"].to_list() == expected

@@ -109,6 +109,7 @@ def corpus(
     format=_formats(labelled.FORMATS),
     rename=("--rename", "OLD=NEW renames or merges a label, and *=NEW every other. Can be repeated."),
     drop=("--drop", "Leave out this label. Can be repeated."),
+    discontinuous="join makes a discontinuous span one span, and split makes each of its parts one.",
 )
 def labels(
     paths: Paths,

@@ -64,7 +64,7 @@ def read_brat(file: LabelFile) -> Records:
     spans = []
     for name, span, fragments in stated:
         linked = span._replace(concept_ids=corpus_ids(",".join(concepts[name])))
-        spans.append((yield from joined_span(linked, fragments, text)))
+        spans.append(joined_span(linked, fragments, text))
     yield Example("whole file", text, spans, file.source.relative.stem)
 
 

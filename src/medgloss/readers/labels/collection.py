@@ -86,8 +86,18 @@ class Collection:
         # A text is its own source, so that later passages of it stay on its side.
         kept.source_id = kept.source_id or (doc_id if example.doc_id else None)
         for span in example.spans:
-            self._add_span(file, doc_id, example.text, span)
+            for part in self._unbroken(span):
+                self._add_span(file, doc_id, example.text, part)
         return None
+
+    def _unbroken(self, span: Span) -> list[Span]:
+        if not span.pieces or span.label.strip() in self.options.drop:
+            return [span]
+        if self.options.discontinuous == "join":
+            self.notes["discontinuous spans stretched from their first part to their last"] += 1
+            return [span]
+        self.notes["discontinuous spans split into their parts"] += 1
+        return [span._replace(start=start, end=end) for start, end in span.pieces]
 
     def _new_id(self, text: _Text) -> str:
         """An id that does not depend on the text's place in its file. Repeats are numbered."""

@@ -7,7 +7,10 @@ from medgloss.readers.batches import Reject
 
 
 class Span(NamedTuple):
-    """A label as its file states it, before it is checked. `quoted` is the file's copy of the span's text."""
+    """A label as its file states it, before it is checked.
+
+    `quoted` is the file's copy of the span's text. Only a discontinuous span has `pieces`.
+    """
 
     place: str
     start: int
@@ -16,6 +19,7 @@ class Span(NamedTuple):
     quoted: str | None = None
     concept_ids: Sequence[str] | None = None
     concept_names: Sequence[str] | None = None
+    pieces: Sequence[tuple[int, int]] = ()
 
 
 class Example(NamedTuple):

@@ -6,6 +6,7 @@ from medgloss.errors import MedglossError
 
 FORMATS = ("brat", "pubtator", "bioc", "msh-wsd", "cmeee", "gladis", "jsonl", "conll", "medal", "pairs")
 SPLITS = ("train", "dev", "test")
+DISCONTINUOUS = ("join", "split")
 RANDOM_SPLIT = "random"
 EVERY_OTHER_LABEL = "*"
 
@@ -22,11 +23,13 @@ class LabelOptions:
     split: str | None = None
     rename: tuple[str, ...] = ()
     drop: tuple[str, ...] = ()
+    discontinuous: str = DISCONTINUOUS[0]
 
     def __post_init__(self) -> None:
         for option, value, choices in (
             ("--format", self.format, FORMATS),
             ("--split", self.split, (*SPLITS, RANDOM_SPLIT)),
+            ("--discontinuous", self.discontinuous, DISCONTINUOUS),
         ):
             if value is not None and value not in choices:
                 raise MedglossError(f"{option} {value!r} is unknown. Choose from {', '.join(choices)}.")

@@ -49,5 +49,5 @@ def _examples(records: Iterable[AnnotatedText | Reject]) -> Records:
             # Abbreviation sets give every span one type, ABBR, and its role under that type's name.
             label = (found.label.isupper() and found.infons.get(found.label)) or found.label
             span = Span(found.place, 0, 0, label, found.text, corpus_ids(found.concepts))
-            spans.append((yield from joined_span(span, found.spans, record.text)))
+            spans.append(joined_span(span, found.spans, record.text))
         yield Example(record.place, record.text, spans, record.doc_id, record.infons.get("source_id"))
