@@ -65,6 +65,12 @@ deployments:
     name: train-linker
     entrypoint: medgloss.flows.train.train_linker
   - <<: *shared
+    name: learn
+    entrypoint: medgloss.flows.learn.learn
+  - <<: *shared
+    name: distil
+    entrypoint: medgloss.flows.learn.distil
+  - <<: *shared
     name: evaluate-tagger
     entrypoint: medgloss.flows.evaluate.evaluate_tagger
   - <<: *shared

@@ -14,6 +14,8 @@ BENCHMARKS = (
     "memory",
     "tagger",
     "tagger_heads",
+    "learn",
+    "distil",
     "linking",
     "linking_accuracy",
     "assertion",

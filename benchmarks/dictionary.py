@@ -23,9 +23,7 @@ def run(data: Path, scratch: Path) -> list[Row]:
     root = ws.fresh(scratch / "workspace")
     loading = ws.medgloss(root, "ingest", "terminology", data / ws.MESH)
     ws.ingest_abstracts(root, data)
-    ws.medgloss(
-        root, "ingest", "labels", data / ws.BC5CDR.format("Test"), "--dataset", "bc5cdr", "--split", "test"
-    )
+    ws.ingest_bc5cdr(root, data, "test")
     speed = ws.annotation_speed(root, "fast", passes=4)
     rerun = ws.medgloss(root, "annotate", "--profile", "fast")
     own = ws.evaluate(root, "pipeline", "--profile", "fast")

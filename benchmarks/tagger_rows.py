@@ -48,7 +48,12 @@ _ABLATIONS = {
     "frozen labels": {"frozen_labels": True},
     "no definitions": {"definitions": False},
 }
-_FEW_SHOTS = Reduction({"layers": 1, "epochs": 6, "learning_rate": 2e-4}, (None, 1, 300), longest=40)
+# By the number of shots.
+_EPOCHS = {1: 12, 5: 6, 20: 3, 50: 2}
+
+
+def _short_texts(*, epochs: int, n_train: int | None = None) -> Reduction:
+    return Reduction({"layers": 1, "epochs": epochs, "learning_rate": 5e-4}, (n_train, 1, 200), longest=40)
 
 
 def _hosts(**options: Any) -> Iterator[tuple[str, Options]]:
@@ -57,13 +62,12 @@ def _hosts(**options: Any) -> Iterator[tuple[str, Options]]:
         yield f"{name} + label knowledge", host | _KNOWLEDGE | options
 
 
-def _ablations(**options: Any) -> Iterator[tuple[str, Options]]:
+def _ablations() -> Iterator[tuple[str, Options]]:
     for name, change in _ABLATIONS.items():
-        yield f"softmax + label knowledge, {name}", _HOSTS["softmax"] | _KNOWLEDGE | change | options
+        yield f"softmax + label knowledge, {name}", _HOSTS["softmax"] | _KNOWLEDGE | change
 
 
-_ENGLISH = {"default": {}, "no gazetteer": {"gazetteer": False}, "MPNet": {"encoder": MPNET}}
-_SOME_TEXTS = Reduction({"layers": 1, "epochs": 2, "learning_rate": 2e-4}, (1000, 50, 300), longest=40)
+_ENGLISH = {"default": {}, "MPNet": {"encoder": MPNET, "epochs": 1, "learning_rate": 8e-5}}
 
 TABLES = {
     "bc5cdr": Table(sets.bc5cdr, _ENGLISH),
@@ -71,7 +75,7 @@ TABLES = {
     "cmeee": Table(
         sets.cmeee,
         {"default": {}},
-        Reduction({"layers": 1, "epochs": 1, "learning_rate": 2e-4}, (3000, 100, 1000)),
+        Reduction({"layers": 2, "epochs": 1, "learning_rate": 2e-4}, (None, 200, None)),
     ),
     "chia": Table(
         sets.chia,
@@ -91,10 +95,14 @@ TABLES = {
     ),
     **{
         f"{shots}-shot": Table(
-            sets.cmeee, dict(_hosts(shots=shots)), _FEW_SHOTS, (0, 1, 2) if shots == 5 else (0,)
+            sets.cmeee,
+            dict(_hosts(shots=shots)),
+            _short_texts(epochs=epochs),
+            seeds=(0, 1, 2) if shots == 5 else (0,),
         )
-        for shots in (1, 5, 20, 50)
+        for shots, epochs in _EPOCHS.items()
     },
-    "5-shot-ablations": Table(sets.cmeee, dict(_ablations(shots=5)), _FEW_SHOTS, (0, 1, 2)),
-    "label-knowledge": Table(sets.cmeee, dict([*_hosts(), *_ablations()]), _SOME_TEXTS),
+    "label-knowledge": Table(
+        sets.cmeee, dict([*_hosts(), *_ablations()]), _short_texts(epochs=1, n_train=1000)
+    ),
 }

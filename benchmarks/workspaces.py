@@ -77,8 +77,35 @@ def query(workspace: Path, sql: str) -> pl.DataFrame:
         return database.sql(sql).pl()
 
 
-def evaluate(workspace: Path, *words: str) -> dict:
-    return json.loads(medgloss(workspace, "evaluate", *words, "--dataset", "bc5cdr", "--json").output)
+def ingest_sample(workspace: Path, data: Path, scratch: Path, n_documents: int) -> list[str]:
+    """Add so many of the abstracts, and give their texts."""
+    ingest_abstracts(source := scratch / "abstracts", data)
+    sample = query(source, f"SELECT doc_id, text FROM documents ORDER BY md5(doc_id) LIMIT {n_documents}")
+    sample.write_parquet(scratch / "sample.parquet")
+    medgloss(workspace, "ingest", "corpus", scratch / "sample.parquet")
+    return sample["text"].to_list()
+
+
+def ingest_bc5cdr(workspace: Path, data: Path, split: str) -> None:
+    """The development set counts as training."""
+    parts = {"train": ("Training", "Development"), "test": ("Test",)}[split]
+    paths = [data / BC5CDR.format(part) for part in parts]
+    medgloss(workspace, "ingest", "labels", *paths, "--dataset", "bc5cdr", "--split", split)
+
+
+def trained_on_bc5cdr(data: Path, workspace: Path) -> Path:
+    """A workspace with MeSH, and the default tagger and linker, which are trained only the first time."""
+    medgloss(workspace, "ingest", "terminology", data / MESH)
+    for split in ("train", "test"):
+        ingest_bc5cdr(workspace, data, split)
+    for step in ("tagger", "linker"):
+        if step not in query(workspace, "FROM models")["step"]:
+            medgloss(workspace, "train", step, "--dataset", "bc5cdr")
+    return workspace
+
+
+def evaluate(workspace: Path, *words: str, dataset: str = "bc5cdr") -> dict:
+    return json.loads(medgloss(workspace, "evaluate", *words, "--dataset", dataset, "--json").output)
 
 
 def annotation_speed(workspace: Path, profile: str, *, passes: int) -> Speed:

@@ -6,9 +6,9 @@ from pathlib import Path
 from medgloss.errors import MedglossError
 from medgloss.flows.annotate import annotate_corpora
 from medgloss.flows.ingest import build_indexes, ensure_terminology
+from medgloss.flows.learn import run_job
 from medgloss.flows.preprocess import preprocess_corpora
 from medgloss.flows.sources import load_source
-from medgloss.flows.train import train
 from medgloss.storage.compaction import compact
 from medgloss.storage.guards import bad_annotations, bad_ingest, quiet_sources
 from medgloss.storage.jobs import scheduled_jobs
@@ -55,9 +55,10 @@ def nightly(
                 writer, corpora, force="preprocess" in forced, scheduler=scheduler
             )
         trained = [
-            train(writer, job, may_activate=settings.nightly.activate)
+            each
             for job in scheduled_jobs(manifest, settings)
             if job.step in forced or (retrain and job.why_stale(manifest, settings))
+            for each in run_job(writer, job, may_activate=settings.nightly.activate)
         ]
 
         annotated = annotate_corpora(

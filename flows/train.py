@@ -1,6 +1,7 @@
 """Training models, and deciding whether each becomes active."""
 
 from pathlib import Path
+from typing import Any
 
 from medgloss.flows.ingest import build_indexes, ensure_terminology
 from medgloss.flows.link import build_link_indexes
@@ -8,7 +9,7 @@ from medgloss.flows.preprocess import preprocess_corpora
 from medgloss.linking.options import LinkerOptions
 from medgloss.senses.options import SenseOptions
 from medgloss.storage.jobs import Job
-from medgloss.storage.manifest import Epoch
+from medgloss.storage.manifest import Epoch, Model
 from medgloss.storage.models import add_model, record_metrics
 from medgloss.storage.outcomes import Trained
 from medgloss.storage.plan import chosen_corpora, chosen_dataset, key_of
@@ -67,15 +68,28 @@ def train(writer: Writer, job: Job, *, may_activate: bool = True) -> Trained:
             ensure_terminology(writer)
             build_link_indexes(writer)
             model, report = fit_linker(root, job.dataset, job.options)
+    return register(writer, job, model, report, may_activate=may_activate)
+
+
+def register(
+    writer: Writer,
+    job: Job,
+    model: Model,
+    report: dict[str, Any],
+    *,
+    may_activate: bool,
+    fault: str | None = None,
+) -> Trained:
+    manifest = writer.manifest
     model.trained_from = key_of(job.inputs(manifest, writer.workspace.settings))
     model.curve = [Epoch(**each) for each in report.get("curve", [])]
-    verdict = add_model(manifest, model, may_activate=may_activate)
+    verdict = add_model(manifest, model, may_activate=may_activate, fault=fault)
     if model.dataset:
         record_metrics(
             manifest, report, step=model.step, model_id=model.model_id, dataset=model.dataset, split="dev"
         )
     writer.commit()
-    if model.active and job.step in ("tagger", "linker"):
+    if model.active and model.step in ("tagger", "linker"):
         # With these in place, `link` and the Python API can use the model at once.
-        build_link_indexes(writer, [model] if job.step == "linker" else [])
+        build_link_indexes(writer, [model] if model.step == "linker" else [])
     return Trained(model.model_id, verdict, report)

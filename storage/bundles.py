@@ -29,7 +29,17 @@ MAX_JSON_BYTES = 200 << 20
 _DESCRIPTION = "medgloss-model.json"
 _PICKLES = {".bin", ".ckpt", ".joblib", ".npy", ".npz", ".pickle", ".pkl", ".pt", ".pth"}
 # The rest of a model's record speaks of its own workspace.
-_TRAVELS = {"step", "language", "method", "options", "dev_set", "dev_score", "curve", "uses_transformer"}
+_TRAVELS = {
+    "step",
+    "language",
+    "method",
+    "options",
+    "dev_set",
+    "dev_score",
+    "curve",
+    "uses_transformer",
+    "supplements",
+}
 # With these, transformers would read or fetch files other than the model's own.
 _REDIRECTS = {
     "transformers_weights",

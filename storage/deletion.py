@@ -249,7 +249,7 @@ def _learners(
                     model_id,
                     f"trained on the labelled set {model.dataset}, which can no longer be searched",
                 )
-            elif of_corpus and not model.dataset and model.step != "linker":
+            elif of_corpus and (model.made_by or not model.dataset) and model.step != "linker":
                 yield model_id, "trained on the documents"
             elif of_corpus and model.options.get("encoder") == "word2vec":
                 yield model_id, "built on word vectors that were trained on the documents"

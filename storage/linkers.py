@@ -100,6 +100,10 @@ def open_learnt(
         gold = tables.scan(workspace.table(tagger.folder, GOLD_LINKS)).collect() if tagger else None
         linker = open_linker(workspace, release, linkers.get(language), threads=threads)
         learnt[language] = Learnt.of(
-            gold, open_terminology(workspace, release), given=label_types, linker=linker
+            gold,
+            open_terminology(workspace, release),
+            given=label_types,
+            linker=linker,
+            supplements=bool(tagger and tagger.supplements),
         )
     return learnt

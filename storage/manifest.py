@@ -16,6 +16,8 @@ FORMAT = 2
 
 Kind = Literal["terminology", "corpus", "labels"]
 Step = Literal["tagger", "senses", "linker", "word2vec"]
+# What makes models, besides `train`.
+Command = Literal["learn", "distil"]
 
 
 def digest(*parts: object) -> str:
@@ -108,6 +110,11 @@ class Model(BaseModel):
     trained_from: str | None = None
     curve: list[Epoch] = []
     uses_transformer: bool = False
+    made_by: Command | None = None
+    # A tagger that learnt from the dictionary adds to its mentions, and does not overrule them.
+    supplements: bool = False
+    # The tagger of which this is a student.
+    teacher: str | None = None
     active: bool = False
     # The model that was active until this one took its place, which a rollback brings back.
     replaced: str | None = None

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from medgloss.errors import MedglossError
+from medgloss.errors import MedglossError, NothingToLearnError
 from medgloss.storage.manifest import Confusion, Manifest, Metric, Model, Step
 from medgloss.storage.settings import Settings
 from medgloss.text.language import LANGUAGES
@@ -11,32 +11,60 @@ from medgloss.text.language import LANGUAGES
 _CONFUSIONS = 200
 
 
-def add_model(manifest: Manifest, model: Model, *, may_activate: bool = True) -> str:
-    """Name and register a model, activate it if it may be and has earned that, and say which happened."""
+def add_model(
+    manifest: Manifest, model: Model, *, may_activate: bool = True, fault: str | None = None
+) -> str:
+    """Name and register a model, activate it if it may be and has earned that, and say which happened.
+
+    A `fault` says why it has not.
+    """
     taken = (*manifest.models, *manifest.removed_models)
     model.model_id = f"{model.step}-{sum(name.startswith(f'{model.step}-') for name in taken) + 1}"
     model.run_id = manifest.runs[-1].run_id
     rival = _active(manifest, model.step).get(model.language)
     manifest.models[model.model_id] = model
     by_hand = f"To use the new model, run `medgloss models activate {model.model_id}`."
-    if not may_activate:
-        return f"{model.model_id} is kept, and not activated. {by_hand}"
+    if fault or not may_activate:
+        return f"{model.model_id} is kept, and not activated{f': {fault}' if fault else ''}. {by_hand}"
     # Word vectors have no score, and the newest cover the most text.
     if rival is None or model.step == "word2vec":
         activate(manifest, model.model_id)
         return f"{model.model_id} is now active."
-    if model.step == "linker" and model.dev_set and not rival.dev_set:
-        activate(manifest, model.model_id)
-        return f"{model.model_id} is now active: it learnt from labels, and {rival.model_id} from none."
+    wins, why = _contest(model, rival)
+    if not wins:
+        return f"{rival.model_id} stays active: {why}. {by_hand}"
+    activate(manifest, model.model_id)
+    return f"{model.model_id} is now active: {why}."
+
+
+def _contest(model: Model, rival: Model) -> tuple[bool, str]:
+    """Whether a new model takes the active one's place, and why. Only labels give a development set."""
+    if model.teacher:
+        wins = model.teacher in (rival.model_id, rival.teacher)
+        return wins, "it is within the tolerance" if wins else "the student's teacher is another tagger"
+    if model.dev_set and not rival.dev_set:
+        return True, f"it learnt from labels, and {rival.model_id} from none"
+    if model.made_by == "learn" and not model.dev_set:
+        return not rival.dev_set, "it learnt from labels" if rival.dev_set else "it is the newer"
     if model.dev_set != rival.dev_set or model.dev_score is None or rival.dev_score is None:
-        why = "the two were not scored on the same development set"
-    elif model.dev_score > rival.dev_score:
-        activate(manifest, model.model_id)
-        why = f"{model.dev_score:.4f} beats {rival.model_id}'s {rival.dev_score:.4f}"
-        return f"{model.model_id} is now active: {why}."
-    else:
-        why = f"{model.dev_score:.4f} does not beat its {rival.dev_score:.4f}"
-    return f"{rival.model_id} stays active: {why}. {by_hand}"
+        return False, "the two were not scored on the same development set"
+    if model.dev_score > rival.dev_score:
+        return True, f"{model.dev_score:.4f} beats {rival.model_id}'s {rival.dev_score:.4f}"
+    return False, f"{model.dev_score:.4f} does not beat its {rival.dev_score:.4f}"
+
+
+def chosen_teacher(manifest: Manifest, model_id: str | None) -> Model:
+    """The tagger that the user named, else the active one, or its teacher if that is a student."""
+    if model_id:
+        return find_model(manifest, model_id, "tagger")
+    active = list(_active(manifest, "tagger").values())
+    if not active:
+        raise NothingToLearnError(
+            "No tagger is active. Make one with `medgloss train tagger` or `medgloss learn`."
+        )
+    if len(active) > 1:
+        raise MedglossError("Each language has an active tagger. Choose one with --teacher.")
+    return manifest.models.get(active[0].teacher or "", active[0])
 
 
 def find_model(manifest: Manifest, model_id: str, step: Step | None = None) -> Model:

@@ -57,3 +57,12 @@ class Night:
     warnings: list[str]
     preprocessed: Processed | None = None
     trained: list[Trained] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Learning:
+    """`notes` say what could not be learnt."""
+
+    trained: list[Trained]
+    notes: list[str]
+    seconds: float

@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 
 from medgloss.errors import MedglossError
 from medgloss.fetch.options import KINDS, FetchOptions
+from medgloss.learning.options import DistilOptions, LearnOptions
 from medgloss.linking.options import LinkerOptions
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.labels.options import LabelOptions
@@ -139,13 +140,23 @@ class LinkerTraining(_WithOptions):
     options: LinkerOptions
 
 
+class Learning(_WithOptions):
+    options: LearnOptions
+
+
+class Distilling(_WithOptions):
+    options: DistilOptions
+
+
 class Trainings(Section):
     """What `nightly --retrain` trains, in this order."""
 
     word2vec: Annotated[list[Word2VecTraining], _OneOrMore] = []
+    learn: Annotated[list[Learning], _OneOrMore] = []
     tagger: Annotated[list[TaggerTraining], _OneOrMore] = []
     senses: Annotated[list[SenseTraining], _OneOrMore] = []
     linker: Annotated[list[LinkerTraining], _OneOrMore] = []
+    distil: Annotated[list[Distilling], _OneOrMore] = []
 
 
 class NightlySettings(Section):

@@ -13,10 +13,12 @@ from medgloss.storage.receipts import Ingest, draft_receipt, standing_receipt
 from medgloss.storage.sources import CorpusSource, LabelSource, Profile, Source, TerminologySource
 from medgloss.storage.workspace import Workspace
 
-Stage = Literal["ingest", "index", "preprocess", "word2vec", "tagger", "senses", "linker", "annotate"]
+Stage = Literal[
+    "ingest", "index", "preprocess", "word2vec", "learn", "tagger", "senses", "linker", "distil", "annotate"
+]
 
 # Only `nightly --retrain` runs these.
-TRAINING: tuple[Stage, ...] = ("preprocess", "word2vec", "tagger", "senses", "linker")
+TRAINING: tuple[Stage, ...] = ("preprocess", "word2vec", "learn", "tagger", "senses", "linker", "distil")
 
 # What a forced stage forces in turn. Its other dependants follow if its result differs.
 _FORCES: dict[Stage, Stage] = {"index": "annotate", "preprocess": "word2vec"}
@@ -63,7 +65,8 @@ def survey(workspace: Workspace, manifest: Manifest, forced: Collection[Stage] =
         works.append(_over_shards("preprocess", corpus, stale, whys if key else [_FORCED]))
     for job in scheduled_jobs(manifest, settings):
         why_stale = _FORCED if job.step in forced else job.why_stale(manifest, settings)
-        works.append(Work(job.step, job.dataset or "all", why_stale, "1 model" if why_stale else None))
+        ahead = "3 models" if job.step == "learn" else "1 model"
+        works.append(Work(job.step, job.dataset or "all", why_stale, ahead if why_stale else None))
     profile = settings.nightly.profile
     return works + [
         annotation_work(workspace, manifest, corpus, profile, force="annotate" in forced)

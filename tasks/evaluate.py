@@ -9,7 +9,6 @@ import polars as pl
 from medgloss.annotation.tagged import tag_spans
 from medgloss.evaluation.examples import Labelled
 from medgloss.evaluation.pipeline import score_mentions, score_spans
-from medgloss.progress import progress
 from medgloss.storage.datasets import read_split
 from medgloss.storage.manifest import Dataset, Model, Release
 from medgloss.storage.plan import Recipe
@@ -17,7 +16,7 @@ from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.declare import task
 from medgloss.tasks.loading import annotate_batch, load_annotator, load_senses, load_taggers
-from medgloss.text.batch import TextBatch
+from medgloss.text.batch import TextBatch, over_batches
 
 
 @task
@@ -69,9 +68,4 @@ def score_sense_model(
 
 
 def _predict(labelled: Labelled, find: Callable[[TextBatch], pl.DataFrame]) -> pl.DataFrame:
-    found = []
-    with progress("Evaluating", total=len(labelled.texts), unit="documents") as advance:
-        for first, batch in labelled.batches():
-            found.append(find(batch).with_columns(pl.col("doc") + first))
-            advance(len(batch.texts))
-    return pl.concat(found)
+    return over_batches(labelled.texts["text"], find, "Evaluating")

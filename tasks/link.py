@@ -20,6 +20,7 @@ from medgloss.linking.vectors import build_vectors
 from medgloss.storage.datasets import read_split, read_training
 from medgloss.storage.linkers import LINK_INDEX_KEY, open_linker
 from medgloss.storage.manifest import Dataset, Model, Output, Release
+from medgloss.storage.plan import chosen_release
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.declare import task
@@ -40,8 +41,10 @@ def index_for_linking(root: Path, release: Release, model: Model | None) -> Outp
 
 
 @task
-def fit_linker(root: Path, dataset: str | None, options: LinkerOptions) -> tuple[Model, dict[str, Any]]:
-    """With no dataset, the largest terminology teaches."""
+def fit_linker(
+    root: Path, dataset: str | None, options: LinkerOptions, teacher: str | None = None
+) -> tuple[Model, dict[str, Any]]:
+    """With no dataset, the terminology named `teacher` teaches, else the largest."""
     workspace = Workspace(root)
     manifest = workspace.manifest()
     if dataset:
@@ -50,8 +53,7 @@ def fit_linker(root: Path, dataset: str | None, options: LinkerOptions) -> tuple
         held_out = "dev" not in manifest.datasets[dataset].n_texts
     else:
         train = dev = Labelled.of(LABELLED_TEXTS.to_frame(), LABELS.to_frame())
-        largest = max(manifest.terminologies.values(), key=lambda release: release.n_names)
-        terminology = open_terminology(workspace, largest)
+        terminology = open_terminology(workspace, chosen_release(manifest, teacher))
         language, held_out = terminology.ngrams.language(), False
     folder = workspace.new_folder("linker")
     given = replace(

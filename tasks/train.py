@@ -1,5 +1,6 @@
 """Training models into new folders of the store. Each task gives the model and its training's report."""
 
+import math
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ def fit_word2vec(root: Path, corpora: list[str], options: Word2VecOptions) -> Tr
 
 
 @task
-def fit_tagger(root: Path, dataset: str, options: TaggerOptions) -> Training:
+def fit_tagger(root: Path, dataset: str, options: TaggerOptions, seconds: float = math.inf) -> Training:
     from medgloss.tagging.training import train_tagger
 
     workspace = Workspace(root)
@@ -60,6 +61,7 @@ def fit_tagger(root: Path, dataset: str, options: TaggerOptions) -> Training:
         terminologies=terminologies,
         word2vec=word2vec,
         resume=workspace.checkpoints,
+        seconds=seconds,
     )
     tables.write(train.for_linking(), folder, GOLD_LINKS)
     model = Model(

@@ -28,6 +28,17 @@ class TransientError(MedglossError):
     """A fault that may pass, such as a database that is restarting. Tasks are tried again after one."""
 
 
+class NothingToLearnError(MedglossError):
+    """There is too small a corpus or no teacher to learn from, which does not fail a nightly run."""
+
+
+def check_ranges(options: object, **ranges: tuple[float, float]) -> None:
+    for name, (low, high) in ranges.items():
+        value = getattr(options, name)
+        if value is not None and not low <= value <= high:
+            raise MedglossError(f"--{name.replace('_', '-')} must be from {low} to {high:,}.")
+
+
 def is_fault(error: BaseException) -> bool:
     """Whether something went wrong, as against being told to stop. A panic in Polars is no Exception."""
     return isinstance(error, Exception) or type(error).__name__ == "PanicException"
@@ -61,5 +72,6 @@ def safe_errors() -> Iterator[None]:
     except BaseException as error:
         if os.environ.get("MEDGLOSS_DEBUG") or not is_fault(error):
             raise
-        passing = isinstance(error, TransientError) or getattr(error, "errno", None) in _PASSING
-        raise (TransientError if passing else MedglossError)(describe(error)) from None
+        kind = TransientError if getattr(error, "errno", None) in _PASSING else MedglossError
+        kind = type(error) if isinstance(error, TransientError | NothingToLearnError) else kind
+        raise kind(describe(error)) from None

@@ -1,17 +1,50 @@
 """Choosing among the concepts that share a name."""
 
+from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from medgloss.linking.links import nearest_links
+from medgloss.linking.links import LINK, nearest_links
 from medgloss.senses.concepts import Glossary
 from medgloss.terminology.index import NameIndex
-from medgloss.text.spans import SPAN
+from medgloss.terminology.matching import find_names
+from medgloss.terminology.terminology import Terminology
+from medgloss.terminology.terms import Terms
+from medgloss.text.batch import TextBatch
+from medgloss.text.spans import SPAN, apart_from, without_overlaps
 from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
     from medgloss.senses.model import SenseModel
+    from medgloss.senses.spellings import Spellings
+
+# An acronym can have a meaning that training never saw.
+_LEARNT_SCORE = 0.8
+
+
+def learnt_acronyms(
+    batch: TextBatch,
+    terms: Terms,
+    mentions: pl.DataFrame,
+    spellings: "Spellings",
+    terminology: Terminology,
+    ignored: Collection[str],
+) -> pl.DataFrame:
+    """Mentions of the acronyms that only training knows, where they are undefined and touch no mention."""
+    found = find_names(batch, terms, spellings.acronyms, ignored=ignored, labelled=())[0].select(SPAN)
+    senses = spellings.senses(with_text(found, batch.strings)["text"], terminology.glossary)
+    concept = pl.col("concept")
+    links = (
+        senses.with_columns(concept=terminology.index.rows(senses["concept_id"]))
+        .group_by("text")
+        .agg(candidates=concept.sort(), concept=pl.when(pl.len() == 1).then(concept.first()), n=pl.len())
+        .with_columns(score=(_LEARNT_SCORE / pl.col("n")).cast(pl.Float32), method=pl.lit("sense"))
+    )
+    found = with_text(found, batch.strings).join(links, on="text")
+    taken = pl.concat([mentions.select(SPAN), batch.uses.select(SPAN)])
+    free = apart_from(found, taken).sort(pl.col("start_char") - pl.col("end_char"), *SPAN)
+    return without_overlaps(free).select(*SPAN, *LINK)
 
 
 def with_trained_senses(

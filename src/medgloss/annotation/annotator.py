@@ -9,6 +9,7 @@ import polars as pl
 from medgloss.annotation.ambiguity import (
     choose_by_document,
     choose_by_scores,
+    learnt_acronyms,
     list_candidates,
     score_candidates,
     with_trained_senses,
@@ -91,6 +92,11 @@ class Annotator:
             batch, terms, index, ignored=self.options.ignored_names, labelled=labelled
         )
         mentions = mentions.with_columns(label=pl.lit(None, pl.String), span_score=pl.lit(None, pl.Float32))
+        for language, model in self.senses.items():
+            added = learnt_acronyms(
+                batch, terms, mentions, model.spellings, terminology, self.options.ignored_names
+            )
+            mentions = pl.concat([mentions, batch.in_language(added, language)], how="diagonal")
         for language, learnt in self.learnt.get(terminology.name, {}).items():
             mentions = link_mentions(
                 batch,

@@ -12,7 +12,7 @@ from medgloss.terminology.index import NameIndex
 from medgloss.terminology.matching import find_names
 from medgloss.terminology.terms import find_terms
 from medgloss.text.batch import TextBatch
-from medgloss.text.spans import SPAN, without_overlaps
+from medgloss.text.spans import SPAN, apart_from, without_overlaps
 from medgloss.text.tokens import with_text
 
 if TYPE_CHECKING:
@@ -47,9 +47,28 @@ def link_mentions(
         short = batch.uses[learnt.wordings.lookup(batch.uses["long_form"])["query"]]
         found = pl.concat([found.select(SPAN), short.select(SPAN)]).unique()
         own = _with_wordings(batch, own, batch.in_language(found, language), learnt, threshold=threshold)
-    left = _outside_tagged(own, spans, learnt.index, types=learnt.types)
-    linked = _link_spans(batch, spans, learnt, threshold=threshold)
-    return pl.concat([batch.in_language(mentions, language, invert=True), left, linked])
+    if learnt.supplements:
+        own = _supplemented(batch, own, spans, learnt, threshold=threshold)
+    else:
+        linked = _or_learnt_acronyms(_link_spans(batch, spans, learnt, threshold=threshold), own)
+        own = pl.concat([_outside_tagged(own, spans, learnt.index, types=learnt.types), linked])
+    return pl.concat([batch.in_language(mentions, language, invert=True), own])
+
+
+def _supplemented(
+    batch: TextBatch, mentions: pl.DataFrame, spans: pl.DataFrame, learnt: "Learnt", *, threshold: float
+) -> pl.DataFrame:
+    """The dictionary's mentions, and the tagger's spans that touch none of them and are whole words."""
+    new = with_text(apart_from(spans, mentions), batch.strings)
+    new = new.filter(pl.col("text").str.contains(r"^\w(?s:.*[\w)\]+])?$")).drop("text")
+    return pl.concat([mentions, _link_spans(batch, new, learnt, threshold=threshold)])
+
+
+def _or_learnt_acronyms(linked: pl.DataFrame, mentions: pl.DataFrame) -> pl.DataFrame:
+    """A tagged span that the linker leaves open takes the senses that a sense model has for it."""
+    open_spans = linked.filter(pl.col("candidates").is_null()).drop(LINK)
+    filled = open_spans.join(mentions.filter(method="sense").select(*SPAN, *LINK), on=SPAN)
+    return pl.concat([linked.join(filled, on=[*SPAN, "label"], how="anti"), filled.select(linked.columns)])
 
 
 def _outside_tagged(
@@ -61,24 +80,7 @@ def _outside_tagged(
     undecided = index.describe(senses, "semantic_types").filter(
         pl.col("semantic_types").fill_null([]).list.set_intersection(decided).list.len() == 0
     )
-    # Tagged spans may nest or cross, so what counts is the furthest reach of those begun before an end.
-    reach = spans.sort("start_char").select(
-        "doc", begun="start_char", reach=pl.col("end_char").cum_max().over("doc")
-    )
-    return (
-        mentions.join(undecided, on=SPAN, how="semi")
-        .sort("end_char", maintain_order=True)
-        .join_asof(
-            reach,
-            left_on="end_char",
-            right_on="begun",
-            by="doc",
-            allow_exact_matches=False,
-            check_sortedness=False,
-        )
-        .filter(pl.col("reach").fill_null(0) <= pl.col("start_char"))
-        .select(mentions.columns)
-    )
+    return apart_from(mentions.join(undecided, on=SPAN, how="semi"), spans)
 
 
 def _link_spans(batch: TextBatch, spans: pl.DataFrame, learnt: "Learnt", *, threshold: float) -> pl.DataFrame:

@@ -16,6 +16,7 @@ from medgloss.cli import (
     export,
     fetch,
     ingest,
+    learn,
     link,
     models,
     nightly,
@@ -62,6 +63,8 @@ _PANELS: dict[str, list[Command | tuple[str, typer.Typer]]] = {
     "Annotate": [demo.demo, annotate.run, annotate.annotate, link.link, fetch.fetch, ("ingest", ingest.app)],
     "Read the results": [sql.sql, report.report, export.export],
     "Train": [
+        learn.learn,
+        learn.distil,
         annotate.preprocess,
         train.substitute,
         ("train", train.app),

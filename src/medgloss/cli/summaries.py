@@ -7,7 +7,7 @@ from typing import Any
 
 from medgloss.cli.parameters import DEFAULT_WORKSPACE
 from medgloss.storage.manifest import Kind
-from medgloss.storage.outcomes import Ingested, Processed
+from medgloss.storage.outcomes import Ingested, Processed, Trained
 from medgloss.storage.stages import Work
 
 _NAMES = {"terminology": "Terminology", "corpus": "Corpus", "labels": "Dataset"}
@@ -45,6 +45,12 @@ def show_processed(processed: Processed, verb: str, noun: str) -> None:
     print(f"{work}." + f" {processed.n_current:,} were up to date." * bool(processed.n_current))
     if processed.n_failed:
         print(f"  {counted(processed.n_failed, 'document')} could not be annotated: see the view `rejects`.")
+
+
+def show_trained(trained: Trained) -> None:
+    print(f"Trained {trained.model_id}.")
+    show_values(trained.report)
+    print(trained.verdict)
 
 
 def show_work(works: Sequence[Work]) -> None:

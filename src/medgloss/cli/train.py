@@ -7,12 +7,11 @@ from typing import Annotated
 import typer
 
 from medgloss.cli.parameters import DEFAULT_WORKSPACE, DatasetFlag, OneCorpus, WorkspaceFlag, with_options
-from medgloss.cli.summaries import show_ingested, show_values
+from medgloss.cli.summaries import show_ingested, show_trained
 from medgloss.linking.options import HELP as LINKER_HELP
 from medgloss.linking.options import LinkerOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.senses.options import METHODS, SenseOptions, SubstituteOptions
-from medgloss.storage.outcomes import Trained
 from medgloss.storage.plan import chosen_corpora, chosen_dataset
 from medgloss.storage.receipts import Ingest
 from medgloss.storage.workspace import Workspace
@@ -48,7 +47,7 @@ def word2vec(
     chosen_corpora(Workspace(workspace).manifest(), corpus)
     from medgloss.flows.train import train_word2vec
 
-    _show(train_word2vec(workspace, corpus, options))
+    show_trained(train_word2vec(workspace, corpus, options))
 
 
 @app.command()
@@ -82,7 +81,7 @@ def tagger(
 
     if options.label_file:
         options = replace(options, label_file=str(Path(options.label_file).absolute()))
-    _show(train_tagger(workspace, dataset, options))
+    show_trained(train_tagger(workspace, dataset, options))
 
 
 @app.command()
@@ -106,7 +105,7 @@ def senses(dataset: DatasetFlag, options: SenseOptions, workspace: WorkspaceFlag
     chosen_dataset(Workspace(workspace).manifest(), dataset, "train")
     from medgloss.flows.train import train_senses
 
-    _show(train_senses(workspace, dataset, options))
+    show_trained(train_senses(workspace, dataset, options))
 
 
 @app.command()
@@ -124,7 +123,7 @@ def linker(
         chosen_dataset(manifest, dataset, "train")
     from medgloss.flows.train import train_linker
 
-    _show(train_linker(workspace, dataset, options))
+    show_trained(train_linker(workspace, dataset, options))
 
 
 @with_options(
@@ -149,9 +148,3 @@ def substitute(
     from medgloss.flows import substitute as flows
 
     show_ingested(workspace, *flows.substitute(workspace, inventory, dataset, corpus, options))
-
-
-def _show(trained: Trained) -> None:
-    print(f"Trained {trained.model_id}.")
-    show_values(trained.report)
-    print(trained.verdict)

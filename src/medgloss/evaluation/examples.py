@@ -9,16 +9,13 @@ import xxhash
 from medgloss.annotation.ambiguity import candidate_ids
 from medgloss.errors import MedglossError
 from medgloss.linking.examples import gold_links
-from medgloss.neural.batches import chunk_by_size
 from medgloss.senses.instances import Examples
 from medgloss.tagging.examples import TaggedTexts
 from medgloss.terminology.terminology import Terminology
-from medgloss.text.batch import TextBatch
+from medgloss.text.batch import TextBatch, batches_of
 from medgloss.text.language import language
 from medgloss.text.sentences import split_sentences
 from medgloss.text.spans import SPAN
-
-_BATCH_CHARACTERS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -53,10 +50,7 @@ class Labelled:
         return xxhash.xxh3_128_hexdigest(rows.write_csv().encode())
 
     def batches(self) -> Iterator[tuple[int, TextBatch]]:
-        """The texts in batches of bounded size, each with its first row number."""
-        texts = self.texts["text"]
-        for rows in chunk_by_size(texts.str.len_bytes().to_numpy(), _BATCH_CHARACTERS):
-            yield rows.start, TextBatch(texts[rows])
+        return batches_of(self.texts["text"])
 
     def for_tagger(self) -> TaggedTexts:
         texts = self.texts["text"]

@@ -20,12 +20,16 @@ _AGREEMENT = 2 / 3
 
 @dataclass(frozen=True)
 class Learnt:
-    """`wordings` are a trained linker's, and are looked for in text as the terminology's names are."""
+    """`wordings` are a trained linker's, and are looked for in text as the terminology's names are.
+
+    A tagger that `supplements` learnt from the dictionary, and so does not overrule it.
+    """
 
     index: NameIndex
     linker: Linker
     types: Mapping[str, Sequence[str]] = field(default_factory=dict)
     wordings: ListedNames | None = None
+    supplements: bool = False
 
     @classmethod
     def of(
@@ -35,10 +39,11 @@ class Learnt:
         *,
         given: Mapping[str, Sequence[str]],
         linker: Linker | None = None,
+        supplements: bool = False,
     ) -> "Learnt":
         """`gold` is a tagger's, from `gold_links`, and `given` has the types that a setting gives."""
         linker = linker or CascadeModel().cascade(terminology)
-        learnt = cls(terminology.index, linker)
+        learnt = cls(terminology.index, linker, supplements=supplements)
         if isinstance(linker, Cascade):
             texts = linker.finder.wordings.filter(pl.col("concepts").list.len() > 0)["text"]
             learnt = replace(learnt, wordings=ListedNames(texts) if len(texts) else None)

@@ -30,6 +30,16 @@ class Stage(NamedTuple):
     outputs: Tensor
 
 
+def deepest(stages: list[Stage]) -> Tensor:
+    """Each real token's deepest output."""
+    real, outputs = stages[0]
+    if len(stages[-1].places) == len(real):
+        return stages[-1].outputs
+    for places, deeper in stages[1:]:
+        outputs = outputs.index_copy(0, torch.searchsorted(real, places), deeper)
+    return outputs
+
+
 class Network(torch.nn.Module):
     """Any Hugging Face model, run by its own code.
 
@@ -56,14 +66,7 @@ class Network(torch.nn.Module):
         return [Stage(places, self.model(**inputs, attention_mask=mask.long())[0].flatten(0, 1)[places])]
 
     def forward(self, ids: Tensor, mask: Tensor) -> Tensor:
-        """Each real token's deepest output."""
-        stages = self.stages(ids, mask)
-        real, outputs = stages[0]
-        if len(stages[-1].places) == len(real):
-            return stages[-1].outputs
-        for places, deeper in stages[1:]:
-            outputs = outputs.index_copy(0, torch.searchsorted(real, places), deeper)
-        return outputs
+        return deepest(self.stages(ids, mask))
 
     def save(self, folder: Path) -> None:
         self.model.save_pretrained(folder)

@@ -30,7 +30,8 @@ class Schedule:
     """AdamW, with a rate that rises over the `warmup` share of the steps and then falls to zero.
 
     `rates` gives other learning rates to parameters whose names contain the given strings. With a
-    `patience`, training stops once that many checks in a row score below the best.
+    `patience`, training stops once that many checks in a row score below the best. Where the steps would
+    take more than `seconds`, the rate follows the clock, and training ends with it.
     """
 
     epochs: int
@@ -40,6 +41,7 @@ class Schedule:
     weight_decay: float = 0.01
     rates: tuple[tuple[str, float], ...] = ()
     patience: int | None = None
+    seconds: float = math.inf
     device: str = "auto"
 
 
@@ -109,22 +111,27 @@ def fit(
     with progress("Resuming" if place.batch else "Training", total=n_left, unit="batches") as advance:
         while True:
             model.train()
+            is_late = False
             for batch in current[place.batch :]:
                 with stepper.mixed_precision:
                     value = loss(batch, device)
                 done = (place.epoch - 1 + (place.batch + 0.5) / len(current)) / schedule.epochs
-                stepper.step(value, done=done)
+                spent = (time.perf_counter() - started) / schedule.seconds
+                # The first steps are slow, and say nothing of the pace.
+                stepper.step(value, done=min(max(done, spent) if spent > schedule.warmup else done, 1))
                 total += value.detach()
                 place.batch += 1
                 advance(1)
                 if file and file.is_due():
                     save(file)
-            mean = total.item() / len(current)
+                if is_late := spent >= 1:
+                    break
+            mean = total.item() / place.batch
             if not math.isfinite(mean):
                 raise MedglossError(
                     f"Training diverged in epoch {place.epoch}. Give a lower --learning-rate."
                 )
-            if not (schedule.epochs - place.epoch) % check_every:
+            if is_late or not (schedule.epochs - place.epoch) % check_every:
                 model.eval()
                 with torch.no_grad():
                     score = dev_score(device)
@@ -132,7 +139,7 @@ def fit(
                     best = {name: each.to("cpu", copy=True) for name, each in model.state_dict().items()}
                 seconds = time.perf_counter() - started
                 curve.append(Epoch(epoch=place.epoch, loss=mean, dev_score=score, seconds=seconds))
-            if place.epoch == schedule.epochs or _has_stalled(curve, schedule):
+            if is_late or place.epoch == schedule.epochs or _has_stalled(curve, schedule):
                 break
             place = _Place(rng=rng.bit_generator.state, epoch=place.epoch + 1, curve=curve)
             current, total = batches(rng), torch.zeros_like(total)

@@ -40,6 +40,8 @@ SHARES = {
     "encoding": 0.3,
     "term_encoding": 0.15,
 }
+# The first five are bags of words, which stand side by side.
+N_WORD_COLUMNS = 5 * N_BUCKETS
 
 
 @dataclass(frozen=True)

@@ -103,9 +103,13 @@ def fit_evidence(clues: Clues, lessons: Lessons, *, seed: int) -> Evidence:
         ),
         np.append(groups, groups + groups[-1] + 1),
         np.tile(chosen, 2),
-        np.concatenate([priors, np.full(len(columns), _TYPICAL_PRIOR), _SEEN_PRIORS]),
+        open_priors(priors, n_vectors=len(columns)),
     )
     return Evidence(ridge, np.hstack(centroids), open_weights, closed_weights)
+
+
+def open_priors(of_matches: Array, *, n_vectors: int) -> Array:
+    return np.concatenate([of_matches, np.full(n_vectors, _TYPICAL_PRIOR), _SEEN_PRIORS])
 
 
 def _matches(clues: Clues) -> Array:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from medgloss.errors import MedglossError
+from medgloss.errors import MedglossError, check_ranges
 
 LINEAR_METHODS = ("concatenation", "mean", "weighted")
 METHODS = ("combined", "lexical", "rce", "text", "bilstm", *LINEAR_METHODS)
@@ -43,7 +43,7 @@ class SenseOptions:
                 raise MedglossError(
                     f"--{name} is {getattr(self, name)!r}. Choose one of {', '.join(choices)}."
                 )
-        _check_ranges(
+        check_ranges(
             self,
             threshold=(0, 1),
             context_tokens=(16, 4096),
@@ -81,17 +81,10 @@ class SubstituteOptions:
 
     def __post_init__(self) -> None:
         most = 2**31 - 1
-        _check_ranges(
+        check_ranges(
             self,
             abbreviations=(1, most),
             min_examples=(1, most),
             max_examples=(self.min_examples, most),
             seed=(0, 2**32 - 1),
         )
-
-
-def _check_ranges(options: object, **ranges: tuple[int, int]) -> None:
-    for name, (low, high) in ranges.items():
-        value = getattr(options, name)
-        if value is not None and not low <= value <= high:
-            raise MedglossError(f"--{name.replace('_', '-')} must be from {low} to {high:,}.")

@@ -1,5 +1,6 @@
 """A linear classifier for each term, by ridge regression, whose held-out scores come at no extra cost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -9,7 +10,7 @@ from scipy import sparse
 from medgloss.neural.ragged import Array
 from medgloss.progress import progress
 from medgloss.senses.bags import Bags, dots
-from medgloss.senses.clues import Clues
+from medgloss.senses.clues import N_WORD_COLUMNS, Clues
 from medgloss.senses.lessons import UNSEEN, Lessons, sense_rows
 
 _PENALTY = 0.5
@@ -24,6 +25,19 @@ class Ridge:
     words: Bags
     dense: Array
     intercepts: Array
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Ridge"]) -> "Ridge":
+        return cls(
+            sparse.vstack([part.words for part in parts], format="csr"),
+            np.vstack([part.dense for part in parts]),
+            np.concatenate([part.intercepts for part in parts]),
+        )
+
+    @classmethod
+    def empty(cls, width: int) -> "Ridge":
+        words = sparse.csr_array((0, N_WORD_COLUMNS), dtype=np.float32)
+        return cls(words, np.zeros((0, width), np.float32), np.zeros(0))
 
     def scores(self, clues: Clues, cases: Array, senses: Array) -> Array:
         by_words = dots(clues.words, cases, self.words, senses)
@@ -44,18 +58,28 @@ def fit_ridge(clues: Clues, lessons: Lessons) -> tuple[Ridge, Array]:
         for (first, end), own, choices in runs:
             targets = np.eye(end - first)[gold[own] - first] - 1 / (end - first)
             cases = lessons.views[:, own].ravel()
-            part, scores = _fit_term(clues.words[cases], dense[cases], targets)
+            part, scores = fit_term(clues.words[cases], dense[cases], targets, _PENALTY)
             held_out[choices] = scores[
                 views[choices], np.searchsorted(own, examples[choices]), senses[choices] - first
             ]
             parts.append(part)
             advance(1)
-    ridge = Ridge(
-        sparse.vstack([part.words for part in parts], format="csr"),
-        np.vstack([part.dense for part in parts]),
-        np.concatenate([part.intercepts for part in parts]),
-    )
-    return ridge, held_out
+    return Ridge.stacked(parts), held_out
+
+
+def left_out_weights(words: Bags, dense: Array, penalty: float) -> Array:
+    """The matrix that turns the examples' targets into each one's score by a classifier of all the others."""
+    compact, identity = _compact(words)[1], np.eye(len(dense))
+    likeness = (compact @ compact.T).toarray() + dense @ dense.T + _INTERCEPT_SHARE
+    inverse = np.linalg.inv(likeness + penalty * identity)
+    weights: Array = identity - inverse / np.diag(inverse)[:, None]
+    return weights
+
+
+def _compact(words: Bags) -> tuple[Array, Bags]:
+    """The buckets in use, and the rows with a column for each."""
+    used, columns = np.unique(words.indices, return_inverse=True)
+    return used, sparse.csr_array((words.data, columns, words.indptr), shape=(words.shape[0], len(used)))
 
 
 def _between(senses: Array, bounds: Array) -> list[Array]:
@@ -66,16 +90,15 @@ def _between(senses: Array, bounds: Array) -> list[Array]:
     )[1:]
 
 
-def _fit_term(words: Bags, dense: Array, targets: Array) -> tuple[Ridge, Array]:
+def fit_term(words: Bags, dense: Array, targets: Array, penalty: float) -> tuple[Ridge, Array]:
     """Fit to the mean of each example's stacked views, and score each view with its example left out."""
     n, n_senses = targets.shape
     n_views = words.shape[0] // n
-    used, columns = np.unique(words.indices, return_inverse=True)
-    compact = sparse.csr_array((words.data, columns, words.indptr), shape=(words.shape[0], len(used)))
+    used, compact = _compact(words)
     mean = sparse.hstack([sparse.eye_array(n, dtype=np.float32) / n_views] * n_views, format="csr")
     mean_words, mean_dense = mean @ compact, mean @ dense
     likeness = (compact @ mean_words.T).toarray() + dense @ mean_dense.T + _INTERCEPT_SHARE
-    inverse = np.linalg.inv(mean @ likeness + _PENALTY * np.eye(n))
+    inverse = np.linalg.inv(mean @ likeness + penalty * np.eye(n))
     duals = inverse @ targets
     likeness = likeness.reshape(n_views, n, n)
     held_out = (

@@ -1,13 +1,15 @@
 """The senses that training saw for each spelling. A terminology may not list them all."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
 from medgloss.senses.cases import term_keys
 from medgloss.senses.concepts import Glossary
 from medgloss.senses.instances import Examples
-from medgloss.text.spelling import is_acronym
+from medgloss.terminology.listed import ListedNames
+from medgloss.text.spelling import is_acronym, plain
 from medgloss.text.tokens import with_text
 
 
@@ -23,9 +25,19 @@ class Spellings:
         table = rows.select("spelling", concept_id=examples.gold.cast(pl.String))
         return cls(table.drop_nulls().unique().sort(pl.all()))
 
+    @cached_property
+    def acronyms(self) -> ListedNames:
+        """To be found in text. One letter alone is too common."""
+        spelling = pl.col("spelling")
+        listed = self.table.filter(is_acronym(spelling), spelling.str.len_chars() > 1)
+        return ListedNames(listed["spelling"].unique(maintain_order=True))
+
     def senses(self, forms: pl.Series, glossary: Glossary) -> pl.DataFrame:
         """Each distinct form, `text`, with each `concept_id` seen for it that the terminology has."""
-        found = _spelt(forms.unique()).join(self.table, on="spelling").select("text", "concept_id")
+        spelt = _spelt(forms.unique())
+        # "NSAIDs" means what "NSAID" does, unless it was seen itself.
+        unseen = spelt.join(self.table, on="spelling", how="anti").with_columns(plain(pl.col("spelling")))
+        found = pl.concat([spelt, unseen]).join(self.table, on="spelling").select("text", "concept_id")
         return found.filter(glossary.describe(found["concept_id"])["name"].is_not_null())
 
     def candidates(self, texts: pl.Series, instances: pl.DataFrame, glossary: Glossary) -> pl.Series:

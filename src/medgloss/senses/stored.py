@@ -1,14 +1,17 @@
 """The files of a model's folder, and dataclasses of arrays as safetensors."""
 
-from dataclasses import fields, is_dataclass
+import json
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
 import numpy as np
+import polars as pl
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
 from medgloss.neural.ragged import Array
+from medgloss.senses.options import SenseOptions
 
 FORMAT = 1
 SETTINGS = "model.json"
@@ -21,6 +24,21 @@ LSTM = "lstm.safetensors"
 Part = TypeVar("Part")
 
 _SPARSE = ("data", "indices", "indptr", "shape")
+
+
+def write_settings(folder: Path, options: SenseOptions, *, sharpness: float) -> None:
+    settings = {"format": FORMAT, "options": asdict(options), "sharpness": sharpness}
+    (folder / SETTINGS).write_text(json.dumps(settings, indent=2), encoding="utf-8")
+
+
+def save_lexical(
+    folder: Path, senses: pl.DataFrame, spellings: pl.DataFrame, lexicon: object, evidence: object
+) -> None:
+    """The `lexical` model, which every model holds."""
+    senses.write_parquet(folder / SENSES)
+    spellings.write_parquet(folder / SPELLINGS)
+    save_part(lexicon, folder, "lexicon")
+    save_part(evidence, folder, "lexical")
 
 
 def save_part(part: object, folder: Path, name: str) -> None:

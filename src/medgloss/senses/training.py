@@ -1,8 +1,7 @@
 """Training a sense model by any method."""
 
-import json
 import shutil
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
@@ -69,20 +68,17 @@ def train_method(
     if options.uses_transformer:
         _copy_encoder(Checkpoint.find(options.encoder), out / stored.ENCODER)
     senses = course.two_views.senses
-    senses.write_parquet(out / stored.SENSES)
-    course.spellings.table.write_parquet(out / stored.SPELLINGS)
     if options.method == "combined":
         _train_combined(course, options, out, load_encoder)
     elif options.uses_transformer:
         _train_head(course, options, out, load_encoder)
     elif options.method != "lexical":
         _train_sense_vectors(course, options, out)
-    stored.save_part(course.lexicon, out, "lexicon")
-    stored.save_part(course.evidence, out, "lexical")
+    stored.save_lexical(out, senses, course.spellings.table, course.lexicon, course.evidence)
 
-    _write_settings(out, options, sharpness=1.0)
+    stored.write_settings(out, options, sharpness=1.0)
     sharpness, accuracy = _calibrate(open_model(out, load_encoder), course.dev, course.glossary)
-    _write_settings(out, options, sharpness=sharpness)
+    stored.write_settings(out, options, sharpness=sharpness)
     return SenseSummary(
         **course.counts,
         n_terms=senses["term"].n_unique(),
@@ -98,11 +94,6 @@ def _copy_encoder(checkpoint: Checkpoint, folder: Path) -> None:
     for path in checkpoint.folder.iterdir():
         if path.suffix in (".json", ".safetensors", ".txt", ".model"):
             shutil.copyfile(path, folder / path.name)
-
-
-def _write_settings(out: Path, options: SenseOptions, *, sharpness: float) -> None:
-    settings = {"format": stored.FORMAT, "options": asdict(options), "sharpness": sharpness}
-    (out / stored.SETTINGS).write_text(json.dumps(settings, indent=2), encoding="utf-8")
 
 
 def _train_combined(course: Course, options: SenseOptions, out: Path, load_encoder: EncoderLoader) -> None:

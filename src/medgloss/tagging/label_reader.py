@@ -14,15 +14,13 @@ _Windows = tuple[Ragged, Tensor]
 
 
 class LabelReader:
-    """A name's vector is the mean of its pieces' states, and a definition's is the state of [CLS]."""
-
     def __init__(self, network: Network, tokeniser: Tokeniser, meanings: Meanings) -> None:
         self._network, self._tokeniser = network, tokeniser
         self._names = self._windows(meanings.tag_names, by_summary=False)
-        # With no layers, as in Word2Vec, [CLS] knows nothing of the other tokens.
-        has_layers = network.model.config.num_hidden_layers > 0
         self._definitions = (
-            self._windows(meanings.definitions, by_summary=has_layers) if meanings.definitions else None
+            self._windows(meanings.definitions, by_summary=meanings.by_summary)
+            if meanings.definitions
+            else None
         )
         self._frozen = None
         if meanings.frozen:

@@ -16,11 +16,15 @@ TRAINING_CONFIDENCE = 0.995
 
 @dataclass(frozen=True, kw_only=True)
 class Meanings:
-    """The labels in words: a name for each tag, and a definition for each label or for none."""
+    """The labels in words: a name for each tag, and a definition for each label or for none.
+
+    With `by_summary`, a definition's vector is the state of [CLS], and otherwise the mean of its pieces'.
+    """
 
     tag_names: list[str]
     definitions: list[str]
     frozen: bool
+    by_summary: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -64,6 +64,8 @@ def prepare_lessons(
         tag_names=name_tags(described, train.language),
         definitions=[each.definition for each in described if options.definitions and each.definition],
         frozen=options.frozen_labels,
+        # [CLS] gathers its summary only in the top layers of a whole encoder.
+        by_summary=options.published and checkpoint.n_layers > 0 and not options.layers,
     )
     return Lessons(
         settings=settings,

@@ -8,7 +8,7 @@ import torch
 from torch.nn import functional
 
 from medgloss.neural.batches import batch_by_length
-from medgloss.neural.networks import Network
+from medgloss.neural.networks import Network, Stage
 from medgloss.neural.ragged import Array, Ragged
 from medgloss.neural.training import PAD_MULTIPLE
 from medgloss.tagging.lessons import BATCH_TOKENS, Lessons
@@ -25,7 +25,8 @@ class TokenLearner(torch.nn.Module):
     def __init__(self, network: Network, lessons: Lessons) -> None:
         super().__init__()
         self.network = network
-        self._lessons, self._tags = lessons, token_tags(lessons.words, lessons.placed)
+        # Special tokens count as outside, so that they learn to leave early.
+        self._lessons, self._tags = lessons, np.maximum(token_tags(lessons.words, lessons.placed), 0)
         self.n_batches = math.ceil(len(self._tags) / BATCH_TOKENS)
 
     def batches(self, rng: np.random.Generator) -> list[Batch]:
@@ -42,9 +43,8 @@ class TokenLearner(torch.nn.Module):
 
     def loss(self, batch: Batch, device: torch.device) -> torch.Tensor:
         ids, mask, wanted = (torch.from_numpy(each).to(device) for each in batch)
-        # Special tokens count as outside, so that they learn to leave early.
-        wanted = wanted.flatten().clamp(min=0)
         stages = self.network.stages(ids, mask)
+        wanted = self._targets(wanted.flatten(), stages)
         places, logits = stages[-1]
         own = functional.cross_entropy(logits, wanted[places], reduction="sum")
         return (own + exit_loss(stages, wanted)) / BATCH_TOKENS
@@ -54,3 +54,6 @@ class TokenLearner(torch.nn.Module):
 
     def save(self, folder: Path) -> None:
         self.network.save(folder)
+
+    def _targets(self, tags: torch.Tensor, stages: list[Stage]) -> torch.Tensor:
+        return tags

@@ -28,6 +28,7 @@ from medgloss.tagging.tagger import Tagger
 from medgloss.tagging.tags import span_keys
 from medgloss.tagging.token_learner import TokenLearner
 from medgloss.tagging.tuning import tune
+from medgloss.tagging.weak_learner import WeakLearner
 from medgloss.tagging.word_encoder import write_word_encoder
 from medgloss.terminology.terminology import Terminology
 
@@ -45,10 +46,12 @@ def train_tagger(
     terminologies: Sequence[Terminology] = (),
     word2vec: Path | None = None,
     resume: Path | None = None,
+    seconds: float = math.inf,
 ) -> dict[str, Any]:
     """Write a tagger's folder, and give its scores on `dev` and its learning curve.
 
     The folder `resume` keeps the state of each unfinished training, so that the same call goes on from it.
+    The training steps take `seconds` at most.
     """
     options = check_training(train, dev, options, terminologies=terminologies, word2vec=word2vec)
     if options.shots:
@@ -64,22 +67,26 @@ def train_tagger(
         network = new_network(checkpoint, lessons, options.layers)
         AutoTokenizer.from_pretrained(checkpoint.folder).save_pretrained(out)
     settings, gold = lessons.settings, span_keys(dev.spans)
-    learner: TokenLearner | HeadLearner = (
-        TokenLearner(network, lessons)
-        if settings.classifies_tokens
-        else HeadLearner(network, lessons, checkpoint.width)
-    )
+    learner: TokenLearner | HeadLearner
+    if train.unsure is not None:
+        learner = WeakLearner(network, lessons, train.unsure)
+    elif settings.classifies_tokens:
+        learner = TokenLearner(network, lessons)
+    else:
+        learner = HeadLearner(network, lessons, checkpoint.width)
 
-    def dev_f1(device: torch.device) -> float:
+    def dev_score(device: torch.device) -> float:
         engine = Engine(device=device.type, precision="fp32", threads=1, run=TorchRunner(network).run)
         tagger = Tagger(settings, lessons.tokeniser, engine, lessons.hints, learner.trained_head())
-        return score(span_keys(tagger.tag(dev.texts, dev.sentences)), gold).f1
+        scores = score(span_keys(tagger.tag(dev.texts, dev.sentences)), gold)
+        # A span that a dictionary lacks may well be right.
+        return scores.f1 if dev.unsure is None else scores.recall
 
     state = resume / f"tagger-{_digest(learner, lessons, dev, options)}.safetensors" if resume else None
     resumed = state is not None and state.exists()
-    schedule = _schedule(options, checkpoint.width, learner.n_batches)
+    schedule = replace(_schedule(options, checkpoint.width, learner.n_batches), seconds=seconds)
     loss: Callable[[Any, torch.device], torch.Tensor] = learner.loss
-    curve = fit(learner, learner.batches, loss, dev_f1, schedule, resume=state)
+    curve = fit(learner, learner.batches, loss, dev_score, schedule, resume=state)
     learner.save(out)
     if lessons.hints and lessons.hints.gazetteer:
         lessons.hints.gazetteer.write(out)

@@ -28,7 +28,8 @@ def tune(folder: Path, settings: Settings, dev: TaggedTexts) -> dict[str, Any]:
         trial.write(folder)
         return Tagger.load(folder, device="cpu", precision=precision).tag(dev.texts, dev.sentences)
 
-    if len(gold) >= _LEAST_SPANS and settings.method != "crf" and not settings.published:
+    has_threshold = settings.method != "crf" and not settings.published
+    if has_threshold and len(gold) >= _LEAST_SPANS and dev.unsure is None:
         generous = tag(replace(settings, threshold=min(_THRESHOLDS)), "fp32")
         settings = replace(settings, threshold=best_threshold(generous, gold, settings.threshold))
     found = span_keys(tag(settings, "fp32"))

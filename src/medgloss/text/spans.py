@@ -25,3 +25,24 @@ def without_overlaps(spans: pl.DataFrame) -> pl.DataFrame:
             taken[low:high] = b"\1" * (high - low)
             keep[row] = True
     return spans.filter(keep)
+
+
+def apart_from(spans: pl.DataFrame, others: pl.DataFrame) -> pl.DataFrame:
+    """The spans that touch no character of the others."""
+    # The others may nest or cross, so what counts is the furthest reach of those begun before an end.
+    reach = others.sort("start_char").select(
+        "doc", begun="start_char", reach=pl.col("end_char").cum_max().over("doc")
+    )
+    return (
+        spans.sort("end_char", maintain_order=True)
+        .join_asof(
+            reach,
+            left_on="end_char",
+            right_on="begun",
+            by="doc",
+            allow_exact_matches=False,
+            check_sortedness=False,
+        )
+        .filter(pl.col("reach").fill_null(0) <= pl.col("start_char"))
+        .select(spans.columns)
+    )

@@ -1,0 +1,1 @@
+"""Learning with no labels, from a terminology and documents, and distilling a tagger."""
