@@ -43,7 +43,7 @@ _RIDGE_WEIGHT, _PENALTY, _ROUNDS = 8.0, 2.0, 8
 # This share of a sense's mean evidence is taken off, or the sense with the fuller description takes all.
 _LEVELLING = 0.5
 # Spreading makes a model surer than it is right.
-_SHARPNESS = 0.5
+_SHARPNESS = 0.4
 # A term's classifier takes time cubic in its examples.
 _MOST_EXAMPLES_OF_TERM = 1500
 _EXAMPLES_AT_ONCE = 5000
