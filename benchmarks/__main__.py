@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.report import markdown
 
 BENCHMARKS = (
+    "startup",
     "dictionary",
     "definitions",
     "memory",

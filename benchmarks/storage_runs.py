@@ -41,7 +41,7 @@ def without_engine() -> Iterator[None]:
         return future
 
     replaced = {
-        "prefect.Flow.__call__": call,
+        "medgloss.tasks.declare._Flow.__call__": call,
         "prefect.Task.__call__": call,
         "prefect.Task.submit": submit,
         "medgloss.tasks.declare.show_run": lambda *arguments: None,

@@ -1,12 +1,8 @@
-"""A Prefect server, and a runner of every deployment, in this process."""
+"""A runner of every deployment, in this process."""
 
-import socket
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
-import uvicorn
 from prefect import get_client, serve
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.deployments.runner import RunnerDeployment
@@ -17,8 +13,6 @@ from prefect.types.entrypoint import EntrypointType
 from medgloss.errors import MedglossError
 from medgloss.flows.deployments import deployments
 
-_STOP_S = 10
-
 
 def cron_schedule(cron: str, timezone: str) -> Schedule:
     try:
@@ -27,26 +21,6 @@ def cron_schedule(cron: str, timezone: str) -> Schedule:
         raise MedglossError(
             f"{cron!r} is not a cron schedule. Give minute, hour, day, month and weekday, as in '0 2 * * *'."
         ) from None
-
-
-@contextmanager
-def local_server(listener: socket.socket) -> Iterator[None]:
-    """A thread rather than a process, so that no kill can leave the server behind."""
-    from prefect.server.api.server import create_app
-
-    config = uvicorn.Config(create_app(final=True), log_level="error", timeout_graceful_shutdown=_STOP_S)
-    server = uvicorn.Server(config)
-    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-    thread.start()
-    try:
-        while not server.started:
-            thread.join(0.1)
-            if not thread.is_alive():
-                raise MedglossError("Prefect's server did not start. Its reason is printed above.")
-        yield
-    finally:
-        server.should_exit = True
-        thread.join(2 * _STOP_S)
 
 
 def serve_deployments(root: Path, schedules: Mapping[str, Schedule]) -> None:

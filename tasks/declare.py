@@ -14,11 +14,18 @@ from prefect.settings import get_current_settings
 
 from medgloss.errors import MedglossError, TransientError, safe_errors
 from medgloss.tasks.artifacts import show_run
+from medgloss.tasks.server import temporary_server
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
 _RETRY_DELAYS_S = [5.0, 30.0, 120.0]
+
+
+class _Flow(prefect.Flow[Parameters, Result]):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        with temporary_server():
+            return super().__call__(*args, **kwargs)
 
 
 def task(function: Callable[Parameters, Result], name: str | None = None) -> prefect.Task[Parameters, Result]:
@@ -52,7 +59,7 @@ def flow(function: Callable[Parameters, Result]) -> prefect.Flow[Parameters, Res
         show_run(name, workspace, started, result)
         return result
 
-    return prefect.Flow(_safe(summarised), name=name, persist_result=False)
+    return _Flow(_safe(summarised), name=name, persist_result=False)
 
 
 def _safe(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:

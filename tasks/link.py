@@ -9,14 +9,9 @@ import polars as pl
 
 from medgloss.errors import MedglossError
 from medgloss.evaluation.examples import Labelled
-from medgloss.evaluation.linking import link_gold_spans, score_links
 from medgloss.frames import LABELLED_TEXTS, LABELS
 from medgloss.linking.examples import fitting_terminology
-from medgloss.linking.methods import train_linker
-from medgloss.linking.model import SEEN, CascadeModel
-from medgloss.linking.ngrams import build_ngrams
 from medgloss.linking.options import LinkerOptions
-from medgloss.linking.vectors import build_vectors
 from medgloss.storage.datasets import read_split, read_training
 from medgloss.storage.linkers import LINK_INDEX_KEY, open_linker
 from medgloss.storage.manifest import Dataset, Model, Output, Release
@@ -30,6 +25,10 @@ from medgloss.terminology.terminology import Terminology
 @task
 def index_for_linking(root: Path, release: Release, model: Model | None) -> Output:
     """The vectors of a release's names under a model, or with no model its n-gram index."""
+    from medgloss.linking.model import CascadeModel
+    from medgloss.linking.ngrams import build_ngrams
+    from medgloss.linking.vectors import build_vectors
+
     workspace = Workspace(root)
     terminology = open_terminology(workspace, release)
     folder = workspace.new_folder("vectors" if model else "ngrams")
@@ -45,6 +44,8 @@ def fit_linker(
     root: Path, dataset: str | None, options: LinkerOptions, teacher: str | None = None
 ) -> tuple[Model, dict[str, Any]]:
     """With no dataset, the terminology named `teacher` teaches, else the largest."""
+    from medgloss.linking.methods import train_linker
+
     workspace = Workspace(root)
     manifest = workspace.manifest()
     if dataset:
@@ -84,6 +85,9 @@ def score_linker(
     root: Path, dataset: Dataset, split: str, models: dict[str, Model]
 ) -> tuple[list[Model], dict[str, Any]]:
     """Score the model of the split's language, or with none the cascade that needs no training."""
+    from medgloss.evaluation.linking import link_gold_spans, score_links
+    from medgloss.linking.model import SEEN
+
     workspace = Workspace(root)
     labelled = read_split(workspace, dataset, split)
     terminology, model = _terminology_of(labelled, workspace), models.get(labelled.language())

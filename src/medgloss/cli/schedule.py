@@ -47,11 +47,12 @@ def schedule(
         url = f"http://{_LOOPBACK}:{listener.getsockname()[1]}"
         _configure_prefect(home, url)
         os.chdir(root)
-        from medgloss.flows.serving import cron_schedule, local_server, serve_deployments
+        from medgloss.flows.serving import cron_schedule, serve_deployments
+        from medgloss.tasks.server import local_server
 
         crons = {"nightly": cron} | ({"nightly-retrain": retrain_cron} if retrain_cron else {})
         schedules = {name: cron_schedule(each, zone) for name, each in crons.items()}
-        with local_server(listener):
+        with local_server(listener, final=True):
             for name, each in crons.items():
                 print(f"Scheduled {name} at '{each}' ({zone}).")
             print(f"Prefect is at {url}, and its password is in {home / 'password'}.", flush=True)
