@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from medgloss.text.spelling import fold, plain
+from medgloss.text.spelling import fold_plain, plain
 from medgloss.text.tokens import GAP, WORD, Tokens, tokenize
 
 BASE = np.uint64(0x9E3779B97F4A7C15)
@@ -55,7 +55,8 @@ def find_terms(tokens: Tokens) -> Terms:
     token = np.flatnonzero(~skipped | tokens.opens_document())
     folded = pl.col("folded")
     words = (
-        tokens.vocabulary.select(cased=plain(WORD), folded=fold(WORD))
+        tokens.vocabulary.select(cased=plain(WORD))
+        .with_columns(folded=fold_plain(pl.col("cased")))
         .with_columns(is_prefix=folded.str.contains(_PREFIX), lower=pl.col("cased").str.to_lowercase())
         .with_columns(folded=pl.when("is_prefix").then(folded).otherwise(folded + " "))
     )

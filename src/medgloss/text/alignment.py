@@ -36,8 +36,11 @@ _NEVER = 99.0
 
 def long_form_start(short_form: str, before: str) -> int | None:
     """Where the long form starts in the text `before` the bracket, if that text ends with one."""
-    # Words and the gaps between them, in turn.
-    parts = _WORD.split(before)[-2 * (len(short_form) + 5) :]
+    # Words and the gaps between them, in turn. A space parts words, so only the last few runs are split.
+    n_words = len(short_form) + 5
+    runs = before.rsplit(" ", n_words + 1)
+    parts = _WORD.split(before[len(runs[0]) :])
+    parts = (parts if len(parts) > 2 * n_words else _WORD.split(before))[-2 * n_words :]
     parts = parts[len(parts) % 2 :]
     if not parts or len(parts[-1]) > 2 or parts[-1].endswith((",", ".")):
         return None
@@ -70,8 +73,8 @@ def _is_longer(short_form: str, long_form: str) -> bool:
 
 def _count_words(short_form: str, words: tuple[str, ...]) -> int:
     """How many of the last words make the long form; 0 for none."""
-    letters = "".join(filter(str.isalnum, re.sub(r"(?<=[A-Z])s$", "", short_form))).lower().translate(_GREEK)
-    initials = "".join(word[0] for word in words[-len(letters) :])
+    letters = _letters(short_form)
+    initials = "".join([word[0] for word in words[-len(letters) :]])
     if initials == letters and words[-len(letters)] not in FUNCTION_WORDS:
         return len(letters)
     if len(letters) < 2:
@@ -82,6 +85,11 @@ def _count_words(short_form: str, words: tuple[str, ...]) -> int:
     )
     cost, count = min(_in_order(letters, words, allowance), _reordered(letters, words))
     return count if cost <= allowance else _count_loosely(short_form, words)
+
+
+@lru_cache(maxsize=1 << 14)
+def _letters(short_form: str) -> str:
+    return "".join(filter(str.isalnum, re.sub(r"(?<=[A-Z])s$", "", short_form))).lower().translate(_GREEK)
 
 
 def _count_loosely(short_form: str, words: tuple[str, ...]) -> int:
@@ -106,9 +114,8 @@ def _in_order(letters: str, words: tuple[str, ...], allowance: float) -> tuple[f
         small = word in FUNCTION_WORDS or len(word) == 1 or word.isdigit()
         skip = _SKIPPED_LAST_WORD if count == 1 and not word.isdigit() else _SKIPPED_WORD
         skip = _SKIPPED_SMALL_WORD if small and count > 1 else skip
-        reached = {
-            left: cost + skip for left, cost in costs.items() if cost + skip <= min(best[0], allowance)
-        }
+        limit = min(best[0], allowance)
+        reached = {left: cost + skip for left, cost in costs.items() if cost + skip <= limit}
         for left, cost in costs.items():
             for rest, price in _draws(letters[:left], word):
                 if rest == 0 and (word not in FUNCTION_WORDS or (len(word) == 1 and word != "a")):

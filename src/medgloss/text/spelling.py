@@ -44,7 +44,12 @@ def plain(text: pl.Expr) -> pl.Expr:
 
 def fold(word: pl.Expr) -> pl.Expr:
     """The spelling that a single word shares with its other forms."""
-    folded = plain(word).str.to_lowercase().str.replace_many(_LETTERS)
+    return fold_plain(plain(word))
+
+
+def fold_plain(word: pl.Expr) -> pl.Expr:
+    """`fold`, for a word that is `plain` already."""
+    folded = word.str.to_lowercase().str.replace_many(_LETTERS)
     for pattern, replacement in _ENDINGS:
         folded = folded.str.replace(pattern, replacement)
     return folded

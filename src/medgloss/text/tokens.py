@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 from numpy.typing import NDArray
+
+from medgloss.neural.ragged import Ragged
 
 # Scripts written without spaces get a token a character. Letters, digits and Greek part company, so that
 # "IL2", "IL-2" and "IL 2" have the same tokens.
@@ -63,7 +66,10 @@ class Tokens:
 
 def tokenize(texts: pl.Series) -> Tokens:
     """Split texts into words, numbers and single marks, with offsets in code points."""
-    pieces = texts.rechunk().fill_null("").str.extract_all(_PIECE).to_arrow()
+    # Looking a run up costs a fraction of splitting it, and few runs are distinct.
+    runs, run_bounds = _runs(texts)
+    distinct = runs.dictionary_encode()
+    pieces = pl.Series(distinct.dictionary, dtype=pl.String).str.extract_all(_PIECE).to_arrow()
     encoded = pieces.flatten().dictionary_encode()
     piece = pl.col("piece")
     vocabulary = pl.DataFrame({"piece": pl.Series(encoded.dictionary, dtype=pl.String)}).select(
@@ -72,17 +78,32 @@ def tokenize(texts: pl.Series) -> Tokens:
     vocabulary = vocabulary.select(
         WORD, "width", gap=piece.str.head(pl.col("width") - WORD.str.len_chars().cast(pl.Int32))
     )
-    entry = encoded.indices.to_numpy()
-    bounds = pieces.offsets.to_numpy()
+    of_runs = Ragged(encoded.indices.to_numpy(), np.diff(pieces.offsets.to_numpy()))
+    numbers = distinct.indices.to_numpy()
+    entry = of_runs.values[of_runs.places(numbers)]
+    bounds = np.append(0, np.cumsum(of_runs.lengths[numbers]))[run_bounds]
     counts = np.diff(bounds)
 
     # The pieces tile each text, so their widths add up to offsets.
     reached = np.zeros(len(entry) + 1, dtype=np.int32)
     np.cumsum(vocabulary["width"].to_numpy()[entry], out=reached[1:])
-    end = reached[1:] - np.repeat(reached[bounds[:-1] - bounds[0]], counts)
+    end = reached[1:] - np.repeat(reached[bounds[:-1]], counts)
     start = end - vocabulary["word"].str.len_chars().cast(pl.Int32).to_numpy()[entry]
     doc = np.repeat(np.arange(len(texts), dtype=np.int32), counts)
     return Tokens(vocabulary.drop("width"), entry, doc, start, end)
+
+
+def _runs(texts: pl.Series) -> tuple[pa.Array, NDArray[np.intp]]:
+    """The texts cut before each space that follows a visible ASCII character, and each text's first run."""
+    filled = texts.cast(pl.String).fill_null("")
+    edges = np.append(0, np.cumsum(filled.str.len_bytes().to_numpy(), dtype=np.int64))
+    data = np.frombuffer(filled.str.join().cast(pl.Binary).item(), dtype=np.uint8)
+    is_cut = np.zeros(len(data) + 1, dtype=np.bool_)
+    is_cut[1:-1] = (data[1:] == ord(" ")) & (data[:-1].view(np.int8) > ord(" "))
+    is_cut[edges] = True
+    cuts = np.flatnonzero(is_cut)
+    runs = pa.LargeStringArray.from_buffers(len(cuts) - 1, pa.py_buffer(cuts), pa.py_buffer(data))
+    return runs, np.searchsorted(cuts, edges)
 
 
 def with_text(spans: pl.DataFrame, texts: list[str]) -> pl.DataFrame:
