@@ -10,6 +10,7 @@ from medgloss.flows.link import build_link_indexes
 from medgloss.flows.train import register, train
 from medgloss.learning.options import DistilOptions, LearnOptions
 from medgloss.linking.options import LinkerOptions
+from medgloss.neural.checkpoint import Checkpoint
 from medgloss.storage.jobs import Job
 from medgloss.storage.models import chosen_teacher
 from medgloss.storage.outcomes import Learning, Trained
@@ -42,6 +43,8 @@ def distil(workspace: Path, options: DistilOptions = DistilOptions()) -> Learnin
 def learn_models(writer: Writer, job: Job, *, may_activate: bool = True) -> Learning:
     root, options, started = writer.root, job.options, time.time()
     check_learning(writer.manifest, options)
+    if options.encoder:
+        Checkpoint.find(options.encoder)
     ensure_terminology(writer)
     build_link_indexes(writer)
     deadline = started + 60 * _TRAINING_SHARE * options.minutes

@@ -9,9 +9,11 @@ from pathlib import Path
 import polars as pl
 
 from medgloss.annotation.tagged import tag_spans
+from medgloss.errors import MedglossError
 from medgloss.frames import TAGGED
 from medgloss.learning.options import DistilOptions, LearnOptions, check_size, too_small
 from medgloss.learning.teaching import steps_taught
+from medgloss.neural.checkpoint import Checkpoint
 from medgloss.storage import tables
 from medgloss.storage.datasets import read_split, read_training
 from medgloss.storage.linkers import GOLD_LINKS
@@ -21,6 +23,7 @@ from medgloss.storage.samples import sample_texts
 from medgloss.storage.shards import in_shard, read_output
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
+from medgloss.tagging.options import ENCODERS
 from medgloss.tasks.declare import task
 from medgloss.tasks.loading import load_annotator, load_taggers
 from medgloss.tasks.train import Training
@@ -44,6 +47,7 @@ def learn_from_corpus(
 ) -> tuple[list[Training], list[str]]:
     """The sense model, and with a `deadline` the tagger, and a note for each that could not be learnt."""
     from medgloss.learning.senses import learn_senses
+    from medgloss.learning.silver import LEAST_MENTIONS, silver_spans
     from medgloss.learning.survey import Survey
 
     workspace = Workspace(root)
@@ -74,10 +78,12 @@ def learn_from_corpus(
             "No senses were learnt: no term is ambiguous, and no two documents define a short form alike."
         )
 
-    if deadline and time.time() >= deadline:
+    if deadline and (fault := _unavailable(options.encoder or ENCODERS[language])):
+        notes.append(f"No tagger was learnt. {fault}")
+    elif deadline and time.time() >= deadline:
         notes.append("No tagger was learnt: the time was up. Give more --minutes.")
     elif deadline:
-        from medgloss.learning.tagger import LEAST_MENTIONS, learn_tagger
+        from medgloss.learning.tagger import learn_tagger
 
         folder, given = (
             workspace.new_folder("tagger"),
@@ -92,9 +98,18 @@ def learn_from_corpus(
             trainings.append((model, report))
         else:
             notes.append(f"No tagger was learnt: it needs {LEAST_MENTIONS} mentions of many different names.")
-    if not (trainings or dataset):
+    if not (trainings or dataset) and len(silver_spans(survey)) < LEAST_MENTIONS:
         raise too_small(f"its {len(sample):,} documents have too few of the names of {terminology.name}")
     return trainings, notes
+
+
+def _unavailable(encoder: str) -> str | None:
+    """A host with no network can still learn senses and a linker."""
+    try:
+        Checkpoint.find(encoder)
+    except MedglossError as error:
+        return str(error)
+    return None
 
 
 @task

@@ -1,8 +1,11 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
+# torch and Prefect make millions of lasting objects, which the collector would walk again and again.
+gc.set_threshold(100_000)
 # One quick retry, in place of three that take minutes.
 os.environ["PREFECT_TASKS_DEFAULT_RETRY_DELAY_SECONDS"] = "0.01"
 

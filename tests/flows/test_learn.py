@@ -112,6 +112,14 @@ def test_a_small_corpus_changes_nothing(user, learnt):
     assert user.sql("SELECT model_id, active FROM models") == before
 
 
+def test_without_its_encoder_learn_still_gives_senses(user, learnt, monkeypatch):
+    user.write("broken/config.json", "{}")
+    assert "model.safetensors" in user.fails("learn --encoder broken")
+    monkeypatch.setitem(ENCODERS, "en", str(user.folder / "broken"))
+    report = user("learn")
+    assert "No tagger was learnt" in report and "senses-2 is now active: it is the newer" in report
+
+
 def test_a_student_is_activated_only_within_the_tolerance(user, learnt, monkeypatch):
     assert "tagger-2 is kept, and not activated: it is" in user(
         "distil --width 16 --layers 1 --epochs 1 --tolerance 0.001"

@@ -102,3 +102,26 @@ def test_schedule_names_what_stops_it(user):
     with FileLock("medgloss-workspace/medgloss-prefect/schedule.lock"):
         assert "Another `medgloss schedule`" in user.fails("schedule --port 0")
     assert "not a cron schedule" in user.fails("schedule --port 0 --cron nightly")
+
+
+def test_with_no_server_a_flow_has_its_own_which_needs_a_password(user, prefect_api, monkeypatch):
+    from prefect.runtime import flow_run
+    from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+    from medgloss.tasks.declare import flow, task
+
+    @flow
+    def probe(workspace):
+        url = get_current_settings().api.url
+        task(lambda: None, "step")()
+        return url, httpx.post(f"{url}/flow_runs/count").status_code, str(flow_run.id)
+
+    monkeypatch.delenv("PREFECT_API_URL")
+    with temporary_settings({PREFECT_API_URL: None}):
+        url, status, run_id = probe(user.folder)
+    assert url.startswith("http://127.0.0.1:") and url != prefect_api and status == 401
+    with pytest.raises(httpx.ConnectError):
+        httpx.get(f"{url}/health")
+    # Both servers have the same database.
+    steps = httpx.post(f"{prefect_api}/task_runs/filter", json={"flow_runs": {"id": {"any_": [run_id]}}})
+    assert [each["state_name"] for each in steps.json()] == ["Completed"]

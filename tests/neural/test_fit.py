@@ -1,3 +1,6 @@
+import itertools
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 import torch
@@ -66,3 +69,11 @@ def test_training_stops_when_the_score_stays_below_its_best():
     scores = iter([0.0, 0.0, 0.0, 0.5, 0.4, 0.6, 0.5, 0.5, 0.9])
     _, curve = train(lambda model: next(scores), epochs=9, patience=2)
     assert curve[-1].epoch == 8
+
+
+def test_a_time_limit_lowers_the_rate_to_zero_and_ends_the_run(monkeypatch):
+    ticks = itertools.count()
+    monkeypatch.setattr("medgloss.neural.training.time", SimpleNamespace(perf_counter=lambda: next(ticks)))
+    weights, curve = train(epochs=10_000, seconds=400)
+    assert curve[-1].epoch == 100
+    torch.testing.assert_close(weights, WANTED, atol=0.02, rtol=0)

@@ -5,7 +5,7 @@ import pytest
 
 from medgloss.text.sentences import split_sentences
 from medgloss.text.spans import without_overlaps
-from medgloss.text.tokens import tokenize
+from medgloss.text.tokens import _PIECE, tokenize
 
 PIECES = [
     *"aZ9 .,(-'\n\r\t",
@@ -44,6 +44,14 @@ def test_tokens_are_slices_that_leave_only_white_space(seed):
         assert texts[doc][start:end] == word
         left[doc][start:end] = [" "] * len(word)
     assert set("".join(map("".join, left))) <= set(" \n\r\t\u200b\xad\xa0")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_cutting_texts_into_runs_changes_no_token(seed):
+    texts = pl.Series([None, *random_texts(seed), "it's a  b \n c\u200b d 's e "])
+    tokens = tokenize(texts)
+    pieces = tokens.vocabulary.select(pl.col("gap") + pl.col("word")).to_series().gather(tokens.entry)
+    assert pieces.to_list() == [each for own in texts.fill_null("").str.extract_all(_PIECE) for each in own]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -6,6 +6,8 @@ from medgloss.learning.parts import SIZE
 from medgloss.learning.survey import Survey
 from medgloss.text.spans import SPAN
 
+LEAST_MENTIONS = 500
+
 _MOST_LABELS = 12
 # A label needs this many different names, or the tagger can only learn them by heart.
 _LEAST_NAMES = 20

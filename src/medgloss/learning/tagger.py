@@ -9,7 +9,7 @@ import polars as pl
 
 from medgloss.learning.options import LearnOptions
 from medgloss.learning.parts import held_out, n_characters, tagged_part
-from medgloss.learning.silver import most_varied, silver_spans, unsure_stretches
+from medgloss.learning.silver import LEAST_MENTIONS, most_varied, silver_spans, unsure_stretches
 from medgloss.learning.survey import Survey
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.tagging.examples import TaggedTexts
@@ -19,8 +19,6 @@ from medgloss.tagging.small_encoder import SMALL_RATE, write_small_encoder
 from medgloss.tagging.tagger import Tagger
 from medgloss.tagging.training import train_tagger
 from medgloss.text.spans import SPAN, apart_from
-
-LEAST_MENTIONS = 500
 
 # The text that the tagger reads, for each minute of the budget.
 _CHARACTERS_A_MINUTE = 200_000
