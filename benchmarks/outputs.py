@@ -12,7 +12,7 @@ import polars as pl
 from benchmarks import workspaces as ws
 from benchmarks.given import store_annotated
 from benchmarks.report import Row
-from medgloss import frames
+from medgloss.assertion.options import FLAGS
 
 CORPORA = {"tenth": 100_000, "rest": 900_000}
 N_CONCEPTS = 20_000
@@ -44,7 +44,7 @@ def templates() -> tuple[pl.Series, pl.DataFrame]:
                     "label": LABELS[concept % len(LABELS)],
                 }
                 | {"score": 1.0, "method": "name", "terminology": "generated", "affirmed": flag != "negated"}
-                | {each: each == flag for each in frames.FLAGS}
+                | {each: each == flag for each in FLAGS}
             )
         texts.append(text)
     return pl.Series(texts), pl.DataFrame(rows)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from medgloss.assertion.options import FLAGS as FLAGS
+from medgloss.assertion.options import FLAGS
 
 Columns = Mapping[str, pl.DataType | type[pl.DataType]]
 

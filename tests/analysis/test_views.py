@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from medgloss import frames, sql
+from medgloss.assertion.options import FLAGS
 
 # Terminology, id, names and parents. `local` shares D2, but its D1 is another thing.
 CONCEPTS = [
@@ -83,9 +84,7 @@ def tables():
                 row |= {"terminology": key[0], "concept_id": key[1], "concept_name": names[key][0]}
                 row["method"] = "name"
             if flags != ["unknown"]:
-                row |= {flag: flag in flags for flag in frames.FLAGS} | {
-                    "affirmed": flags in ([], ["historical"])
-                }
+                row |= {flag: flag in flags for flag in FLAGS} | {"affirmed": flags in ([], ["historical"])}
             mentions.append(row)
     owner = {"corpus": pl.String, "doc_id": pl.String}
     # A source's fields can have any name, such as those of a macro's parameters.

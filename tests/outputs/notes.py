@@ -6,12 +6,13 @@ import polars as pl
 
 from benchmarks.given import store_annotated
 from medgloss import frames
+from medgloss.assertion.options import FLAGS
 
 
 def mention(text, words, concept_id=None, concept_name=None, **more):
     """A mention of the first place where the words stand, or of a pair of offsets."""
     start, end = (text.index(words), text.index(words) + len(words)) if isinstance(words, str) else words
-    doubts = [more.get(flag, False) for flag in frames.FLAGS if flag != "historical"]
+    doubts = [more.get(flag, False) for flag in FLAGS if flag != "historical"]
     return {
         "affirmed": None if None in doubts else not any(doubts),
         "start_char": start,
@@ -23,7 +24,7 @@ def mention(text, words, concept_id=None, concept_name=None, **more):
         "concept_name": concept_name,
         "terminology": "terms",
         "method": "name",
-        **dict.fromkeys(frames.FLAGS, False),
+        **dict.fromkeys(FLAGS, False),
         **more,
     }
 

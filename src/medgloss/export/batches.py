@@ -7,8 +7,8 @@ from functools import cached_property
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from medgloss.assertion.options import FLAGS
 from medgloss.export.selection import value_of
-from medgloss.frames import FLAGS
 from medgloss.progress import progress
 
 MENTION_ORDER = "corpus, doc_id, start_char NULLS FIRST, end_char DESC, score DESC, concept_id, label"

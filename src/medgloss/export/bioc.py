@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from medgloss.assertion.options import FLAGS
 from medgloss.export.batches import Batch, read_batches
 from medgloss.export.spelling import concept_fields, printable
-from medgloss.frames import FLAGS
 from medgloss.readers.labels.concept_ids import percent_encoded
 
 _NOT_XML = re.compile(r"[\x00-\x1f\x85\u2028\u2029\ufffe\uffff]|%(?=[0-9A-F]{2})")

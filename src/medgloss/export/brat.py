@@ -6,9 +6,9 @@ from pathlib import Path
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from medgloss.assertion.options import FLAGS
 from medgloss.export.batches import Batch, read_batches
 from medgloss.export.spelling import concept_fields, one_line, printable, safe_id
-from medgloss.frames import FLAGS
 from medgloss.readers.labels.brat import SETTINGS, label_comment
 from medgloss.readers.labels.concept_ids import OWN_PREFIX
 

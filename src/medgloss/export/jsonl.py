@@ -5,8 +5,8 @@ from pathlib import Path
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from medgloss.assertion.options import FLAGS
 from medgloss.export.batches import read_batches
-from medgloss.frames import FLAGS
 
 # JSON allows these as they are, but some readers of lines end a line at them.
 _LINE_ENDS = {end: f"\\u{ord(end):04x}" for end in "\x85\u2028\u2029"}

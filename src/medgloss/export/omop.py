@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 from duckdb import DuckDBPyConnection
 
+from medgloss.assertion.options import FLAGS
 from medgloss.errors import MedglossError
 from medgloss.export.athena import MAPPING, map_concepts
 from medgloss.export.batches import MENTION_ORDER, Batch, read_batches
@@ -15,7 +16,6 @@ from medgloss.export.numbering import LARGEST, number
 from medgloss.export.options import OmopOptions
 from medgloss.export.selection import column_of, value_of
 from medgloss.export.spelling import one_line
-from medgloss.frames import FLAGS
 from medgloss.readers.headers import find_column
 from medgloss.spreadsheets import write_table
 from medgloss.sql.quoting import identifier

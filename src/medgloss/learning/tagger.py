@@ -23,7 +23,7 @@ from medgloss.text.spans import SPAN, apart_from
 # The text that the tagger reads, for each minute of the budget.
 _CHARACTERS_A_MINUTE = 200_000
 # A small corpus is read several times over, up to this much text in all.
-_LEAST_READ, _MOST_EPOCHS = 2_000_000, 10
+_LEAST_READ, _MOST_EPOCHS = 4_000_000, 10
 # A span that no dictionary backs needs a higher score than usual.
 _THRESHOLD = 0.8
 

@@ -2,8 +2,8 @@
 
 from duckdb import DuckDBPyConnection
 
+from medgloss.assertion.options import FLAGS
 from medgloss.export.selection import value_of
-from medgloss.frames import FLAGS
 from medgloss.report.rows import Row, rows_of
 
 _CONCEPTS = 20

@@ -6,7 +6,7 @@ from html import escape
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from medgloss.frames import FLAGS
+from medgloss.assertion.options import FLAGS
 
 Mention = Mapping[str, Any]
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from medgloss.assertion.options import FLAGS
 from medgloss.export.destination import new_file
 from medgloss.export.options import Selection
 from medgloss.export.selection import choose, value_of
-from medgloss.frames import FLAGS
 from medgloss.report import counts, curves, documents, highlight, runs
 from medgloss.report.models import models
 from medgloss.report.rows import rows_of
