@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import tagger_data as sets
-from medgloss.tagging.options import FUSIONS
+from medgloss.tagging.options import FUSIONS, METHODS
 
 MPNET, BERT, XLNET = (
     "sentence-transformers/all-mpnet-base-v2",
@@ -75,7 +75,7 @@ TABLES = {
     "cmeee": Table(
         sets.cmeee,
         {"default": {}},
-        Reduction({"layers": 2, "epochs": 1, "learning_rate": 2e-4}, (None, 200, None)),
+        Reduction({"layers": 2, "epochs": 1, "learning_rate": 2e-4}, (6750, 200, None)),
     ),
     "chia": Table(
         sets.chia,
@@ -92,6 +92,11 @@ TABLES = {
             "MPNet-BiLSTM-CRF": _BILSTM_CRF | {"encoder": MPNET},
         },
         Reduction({"layers": 1, "epochs": 5, "learning_rate": 2e-4}),
+    ),
+    "trial-heads": Table(
+        sets.pico,
+        {method: {"method": method} for method in METHODS[1:]},
+        Reduction({"layers": 2, "epochs": 3}),
     ),
     **{
         f"{shots}-shot": Table(
