@@ -19,9 +19,8 @@ def run(data: Path, scratch: Path) -> list[Row]:
     if ws.query(root, "FROM models WHERE step = 'tagger'").height < 2:
         ws.ingest_abstracts(root, data)
         print(ws.medgloss(root, "distil").output, file=sys.stderr)
-        ws.medgloss(root, "delete", "--corpus", "abstracts")
     texts = ws.ingest_sample(root, data, scratch, N_DOCUMENTS)
-    speed = ws.annotation_speed(root, "standard", passes=2)
+    speed = ws.annotation_speed(root, "standard", passes=2, corpus="sample")
     (scratch / "texts.json").write_text(json.dumps(texts))
     script = Path(__file__).with_name("spacy_peer.py")
     peer = peer_python("spacy", "spacy>=3.8,<3.9")

@@ -108,14 +108,14 @@ def evaluate(workspace: Path, *words: str, dataset: str = "bc5cdr") -> dict:
     return json.loads(medgloss(workspace, "evaluate", *words, "--dataset", dataset, "--json").output)
 
 
-def annotation_speed(workspace: Path, profile: str, *, passes: int) -> Speed:
+def annotation_speed(workspace: Path, profile: str, *, passes: int, corpus: str = "") -> Speed:
     """Annotate every document so many times in one process, from stored texts to committed mentions.
 
     The rate is the median of the passes after the first, which also loads the models. Start-up is the time
     from launch to the end of the first pass, less a steady pass: imports, Prefect's server and the models.
     """
     launched = time.time()
-    usage = measured(sys.executable, "-m", "benchmarks.workspaces", workspace, profile, passes)
+    usage = measured(sys.executable, "-m", "benchmarks.workspaces", workspace, profile, passes, corpus)
     (first_end, _, _), *later = (json.loads(line) for line in usage.output.splitlines())
     _, seconds, n_documents = sorted(later, key=lambda each: each[1])[len(later) // 2]
     return Speed(n_documents / seconds, first_end - launched - seconds, usage)
@@ -126,5 +126,5 @@ if __name__ == "__main__":
     from medgloss.flows.annotate import annotate
 
     for _ in range(int(sys.argv[3])):
-        _, annotated = annotate(Path(sys.argv[1]), profile=sys.argv[2], force=True)
+        _, annotated = annotate(Path(sys.argv[1]), sys.argv[4] or None, profile=sys.argv[2], force=True)
         print(json.dumps([time.time(), annotated.seconds, annotated.n_documents]))
