@@ -25,6 +25,8 @@ from medgloss.terminology.terminology import Terminology
 from medgloss.text.sentences import split_sentences
 
 _LEAST_SPANS = 50
+# A student's exits lose nothing at this confidence, and 1 F1 at 0.95.
+_CONFIDENCE = 0.99
 # A small corpus is read more often, up to this much text in all.
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_READ = 3, 30, 6_000_000
 
@@ -75,7 +77,7 @@ def distil(
             device=options.device,
         )
         trained = train_tagger(train, dev, given, out, terminologies=terminologies)
-    replace(Settings.read(out), own_vocabulary=settings.own_vocabulary).write(out)
+    replace(Settings.read(out), confidence=_CONFIDENCE, own_vocabulary=settings.own_vocabulary).write(out)
     student = Tagger.load(out, device=options.device, threads=teacher.tagger.engine.threads)
     (taught, teacher_seconds), (found, seconds) = (_timed(each, test) for each in (teacher.tagger, student))
     n_documents = len(texts) * n_characters(test) / int(texts.str.len_chars().sum())

@@ -10,8 +10,8 @@ from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.graph import Graph, exact_integer_type
 from medgloss.neural.ragged import Array, Ragged
 
-# Few enough that a layer's values stay in the core's own cache.
-_BATCH_TOKENS = 384
+# Few enough that a layer's values stay in the core's own cache. A narrower model has room for more.
+_BATCH_TOKENS, _USUAL_WIDTH = 384, 384
 
 
 class OnnxRunner:
@@ -35,6 +35,7 @@ class OnnxRunner:
         except KeyError as error:
             raise checkpoint.unreadable("weights", f"{error} is missing") from error
         self._session = graph.session({"ids": np.int64}, output)
+        self._batch_tokens = _BATCH_TOKENS * max(1, _USUAL_WIDTH // checkpoint.width)
         self._pool = ThreadPoolExecutor(threads, "medgloss-engine")
 
     def run(self, tokens: Ragged) -> Array:
@@ -44,5 +45,5 @@ class OnnxRunner:
             # A copy, since the output holds on to a block of the session's working memory.
             return output.copy()
 
-        batches = batch_by_length(tokens.lengths, max_tokens=_BATCH_TOKENS)
+        batches = batch_by_length(tokens.lengths, max_tokens=self._batch_tokens)
         return tokens.in_order(batches, np.concatenate(list(self._pool.map(run_batch, batches))))
