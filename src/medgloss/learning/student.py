@@ -25,7 +25,7 @@ from medgloss.terminology.terminology import Terminology
 from medgloss.text.sentences import split_sentences
 
 _LEAST_SPANS = 50
-# A student's exits lose nothing at this confidence, and 1 F1 at 0.95.
+# A student's exits lose little at this confidence, and about 1 F1 at 0.95.
 _CONFIDENCE = 0.99
 # A small corpus is read more often, up to this much text in all.
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_READ = 3, 30, 6_000_000
