@@ -55,7 +55,7 @@ def temporary_server() -> Iterator[None]:
     # Every user of the machine can reach loopback.
     password = f"medgloss:{secrets.token_urlsafe(24)}"
     with socket.create_server(("127.0.0.1", 0)) as listener:
-        own = {
+        own: dict[Any, object] = {
             settings.PREFECT_API_URL: f"http://127.0.0.1:{listener.getsockname()[1]}/api",
             settings.PREFECT_API_AUTH_STRING: password,
             settings.PREFECT_SERVER_API_AUTH_STRING: password,
