@@ -8,11 +8,13 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import duckdb
 import polars as pl
+import psutil
 
 MESH = "terminologies/mesh-disease-chemical.tsv"
 BC5CDR = "labelled/bc5cdr/CDR_{}Set.PubTator.txt"
@@ -20,7 +22,7 @@ BC5CDR = "labelled/bc5cdr/CDR_{}Set.PubTator.txt"
 
 @dataclass(frozen=True)
 class Usage:
-    """A process's wall time, and its peaks of resident and of private memory in MB."""
+    """A process's wall time, and its peaks of resident and of private memory in MB, with its children's."""
 
     output: str
     seconds: float
@@ -40,14 +42,16 @@ class Speed:
 
 def measured(*command: object) -> Usage:
     started = time.perf_counter()
-    peaks = {"VmHWM": 0.0, "RssAnon": 0.0}
-    with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
+    peaks = {"VmRSS": 0.0, "RssAnon": 0.0}
+    with psutil.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True) as process:
 
         def watch() -> None:
-            while not done.wait(0.05):
-                status = Path(f"/proc/{process.pid}/status").read_text()
-                for name, size in re.findall(r"(VmHWM|RssAnon):\s*(\d+)", status):
-                    peaks[name] = max(peaks[name], int(size) / 1024)
+            while not done.wait(0.1):
+                with suppress(OSError, psutil.Error):
+                    family = (process, *process.children(recursive=True))
+                    status = "".join(Path(f"/proc/{each.pid}/status").read_text() for each in family)
+                    for name, peak in peaks.items():
+                        peaks[name] = max(peak, sum(map(int, re.findall(rf"{name}:\s*(\d+)", status))) / 1024)
 
         done, watcher = threading.Event(), threading.Thread(target=watch)
         watcher.start()

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-from prefect.futures import PrefectFuture
-
 from medgloss.flows.ingest import build_indexes, ensure_terminology, load_corpus, load_terminology
 from medgloss.flows.link import build_link_indexes
 from medgloss.flows.shards import over_shards
@@ -16,7 +14,7 @@ from medgloss.storage.plan import Recipe, chosen_corpora, stale_shards
 from medgloss.storage.sources import Profile
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
-from medgloss.tasks.shards import ShardResult, annotate_shard
+from medgloss.tasks.shards import annotate_shard
 
 
 @flow
@@ -73,15 +71,18 @@ def annotate_corpora(
     for corpus in sorted({shard.corpus for shard in stale}):
         writer.run.inputs += recipes[corpus].traced(corpus)
 
-    def submit(shard: Shard) -> PrefectFuture[ShardResult]:
-        recipe = recipes[shard.corpus]
-        return annotate_shard.submit(
-            writer.root, shard, manifest.superseded, recipe, writer.run.run_id, force
-        )
+    def parameters(shard: Shard) -> dict[str, object]:
+        return {"recipe": recipes[shard.corpus], "run_id": writer.run.run_id, "force": force}
 
-    transformer = any(recipe.uses_transformer for recipe in recipes.values())
     return over_shards(
-        writer, corpora, stale, submit, "Annotating", scheduler=scheduler, transformer=transformer
+        writer,
+        corpora,
+        stale,
+        annotate_shard,
+        parameters,
+        "Annotating",
+        scheduler=scheduler,
+        transformer=any(recipe.uses_transformer for recipe in recipes.values()),
     )
 
 

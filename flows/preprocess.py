@@ -2,16 +2,13 @@
 
 from pathlib import Path
 
-from prefect.futures import PrefectFuture
-
 from medgloss.flows.shards import over_shards
 from medgloss.storage.compaction import compact
-from medgloss.storage.manifest import Shard
 from medgloss.storage.outcomes import Processed
 from medgloss.storage.plan import chosen_corpora, stale_shards, tokens_key
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
-from medgloss.tasks.shards import ShardResult, preprocess_shard
+from medgloss.tasks.shards import preprocess_shard
 
 
 @flow
@@ -30,8 +27,12 @@ def preprocess_corpora(
 ) -> Processed:
     options = writer.workspace.settings.preprocess
     stale = stale_shards(writer.manifest, corpora, "tokens", None if force else tokens_key(options))
-
-    def submit(shard: Shard) -> PrefectFuture[ShardResult]:
-        return preprocess_shard.submit(writer.root, shard, writer.manifest.superseded, options)
-
-    return over_shards(writer, corpora, stale, submit, "Preprocessing", scheduler=scheduler)
+    return over_shards(
+        writer,
+        corpora,
+        stale,
+        preprocess_shard,
+        lambda _: {"options": options},
+        "Preprocessing",
+        scheduler=scheduler,
+    )

@@ -15,19 +15,24 @@ from medgloss.storage.manifest import Shard
 from medgloss.storage.outcomes import Processed
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import Writer
+from medgloss.tasks.declare import task
 from medgloss.tasks.shards import ShardResult
 
 Future = PrefectFuture[ShardResult]
+Work = Callable[..., ShardResult]
 
 # How often to look whether a cluster has grown, or lost its workers.
 _POLL_S = 2
+# In characters. With less, starting processes takes longer than they save.
+_WORTH_PROCESSES = 16_000_000
 
 
 def over_shards(
     writer: Writer,
     corpora: list[str],
     stale: Sequence[Shard],
-    submit: Callable[[Shard], Future],
+    work: Work,
+    parameters: Callable[[Shard], dict[str, object]],
     description: str,
     *,
     scheduler: str | None = None,
@@ -41,9 +46,14 @@ def over_shards(
     n_documents, n_rows, n_failed = sum(shard.n_texts for shard in stale), 0, 0
     address = writer.workspace.settings.scheduler if scheduler is None else scheduler
     with (
-        _workers(writer.workspace, address if stale else "", transformer=transformer) as slots,
+        _workers(writer.workspace, work, stale, address, transformer=transformer) as (placed, slots),
         progress(description, total=n_documents, unit="documents") as advance,
     ):
+        shard_task = task(placed)
+
+        def submit(shard: Shard) -> Future:
+            return shard_task.submit(writer.root, shard, writer.manifest.superseded, **parameters(shard))
+
         for shard, (outputs, count) in _finishing(stale, submit, slots):
             if annotations := outputs.get("annotations"):
                 writer.run.documents_annotated += shard.n_texts
@@ -58,19 +68,28 @@ def over_shards(
 
 
 @contextmanager
-def _workers(workspace: Workspace, address: str, *, transformer: bool) -> Iterator[Callable[[], int]]:
-    """Choose where tasks run, and give the function that says how many to keep in flight."""
-    if not address:
-        yield lambda: workspace.settings.cores
-        return
-    if not find_spec("prefect_dask"):
-        raise MedglossError(
-            "A scheduler needs Dask. Install medgloss with its dask extra, as medgloss[dask]."
-        )
-    from medgloss.tasks.cluster import on_cluster
+def _workers(
+    workspace: Workspace, work: Work, stale: Sequence[Shard], address: str, *, transformer: bool
+) -> Iterator[tuple[Work, Callable[[], int]]]:
+    """Choose where the work runs, and give it with the function that says how many tasks to keep in flight."""
+    cores = workspace.settings.cores
+    if address and stale:
+        if not find_spec("prefect_dask"):
+            raise MedglossError(
+                "A scheduler needs Dask. Install medgloss with its dask extra, as medgloss[dask]."
+            )
+        from medgloss.tasks.cluster import on_cluster
 
-    with on_cluster(workspace, address, transformer=transformer) as cluster:
-        yield cluster.slots
+        with on_cluster(workspace, address, transformer=transformer) as cluster:
+            yield work, cluster.slots
+    # A transformer fills every core from threads, with one copy of its weights.
+    elif transformer or len(stale) < 2 or sum(shard.n_characters for shard in stale) < _WORTH_PROCESSES:
+        yield work, lambda: cores
+    else:
+        from medgloss.tasks.processes import in_processes
+
+        # With tasks in reserve, no process waits for the writer's commit.
+        yield in_processes(work, min(cores, len(stale))), lambda: 2 * cores
 
 
 def _finishing(

@@ -5,19 +5,16 @@ import sys
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import prefect
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import TaskRun
 from prefect.settings import get_current_settings
 
-from medgloss.errors import MedglossError, TransientError, safe_errors
+from medgloss.errors import Parameters, Result, TransientError, safely
 from medgloss.tasks.artifacts import show_run
 from medgloss.tasks.server import temporary_server
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 _RETRY_DELAYS_S = [5.0, 30.0, 120.0]
 
@@ -33,7 +30,7 @@ def task(function: Callable[Parameters, Result], name: str | None = None) -> pre
     asked = get_current_settings().tasks.default_retry_delay_seconds or _RETRY_DELAYS_S
     delays = [float(delay) for delay in (asked if isinstance(asked, list) else [asked])]
     return prefect.Task(
-        _safe(function),
+        safely(function),
         name=name,
         cache_policy=NO_CACHE,
         persist_result=False,
@@ -59,21 +56,7 @@ def flow(function: Callable[Parameters, Result]) -> prefect.Flow[Parameters, Res
         show_run(name, workspace, started, result)
         return result
 
-    return _Flow(_safe(summarised), name=name, persist_result=False)
-
-
-def _safe(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    @wraps(function)
-    def safe(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        try:
-            with safe_errors():
-                return function(*args, **kwargs)
-        except MedglossError as error:
-            # A traceback hides the earlier error, but Dask would still pickle it and send it on.
-            error.__context__ = None
-            raise
-
-    return safe
+    return _Flow(safely(summarised), name=name, persist_result=False)
 
 
 def _may_pass(task: prefect.Task[..., Any], run: TaskRun, state: prefect.State[Any]) -> bool:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -13,9 +14,9 @@ from medgloss.annotation.tagged import tag_spans
 from medgloss.storage.linkers import open_learnt
 from medgloss.storage.manifest import Model
 from medgloss.storage.plan import Recipe
+from medgloss.storage.settings import Settings
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
-from medgloss.tasks.worker import model_threads
 from medgloss.text.batch import TextBatch
 
 if TYPE_CHECKING:
@@ -23,6 +24,16 @@ if TYPE_CHECKING:
     from medgloss.tagging.tagger import Tagger
 
 _lock = threading.RLock()
+_threads: ContextVar[int | None] = ContextVar("threads", default=None)
+
+
+def limit_threads(count: int) -> None:
+    """A worker shares its host, so its models keep to the threads that it was started with."""
+    _threads.set(count)
+
+
+def model_threads(settings: Settings) -> int:
+    return _threads.get() or settings.cores
 
 
 def load_taggers(workspace: Workspace, models: Mapping[str, Model]) -> dict[str, "Tagger"]:

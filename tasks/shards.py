@@ -1,4 +1,7 @@
-"""The work on one shard of documents. Each task gives the shard's new outputs, and how many rows it found."""
+"""The work on one shard of documents, which gives the shard's new outputs and how many rows it found.
+
+It also runs in worker processes, which are spared the import of Prefect.
+"""
 
 from pathlib import Path
 
@@ -13,14 +16,12 @@ from medgloss.storage.manifest import Output, Shard
 from medgloss.storage.plan import Recipe, tokens_key
 from medgloss.storage.shards import read_output, read_texts, write_output
 from medgloss.storage.workspace import Workspace
-from medgloss.tasks.declare import task
 from medgloss.tasks.loading import load_annotator, load_taggers
 from medgloss.text.batch import TextBatch
 
 ShardResult = tuple[dict[str, Output], int]
 
 
-@task
 def annotate_shard(
     root: Path, shard: Shard, superseded: str | None, recipe: Recipe, run_id: int, force: bool
 ) -> ShardResult:
@@ -48,7 +49,6 @@ def annotate_shard(
     return outputs | record_changes(workspace, shard, texts, mentions, run_id), len(mentions)
 
 
-@task
 def preprocess_shard(
     root: Path, shard: Shard, superseded: str | None, options: PreprocessOptions
 ) -> ShardResult:
@@ -57,6 +57,5 @@ def preprocess_shard(
     workspace = Workspace(root)
     texts = read_texts(workspace, shard, superseded)
     tokens = clean_tokens(texts["text"], options)
-    return {"tokens": write_output(workspace, "tokens", tokens_key(options), texts, {"tokens": tokens})}, len(
-        tokens
-    )
+    output = write_output(workspace, "tokens", tokens_key(options), texts, {"tokens": tokens})
+    return {"tokens": output}, len(tokens)

@@ -4,26 +4,18 @@ import os
 import pkgutil
 import socket
 from collections.abc import Mapping
-from contextvars import ContextVar
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from medgloss.annotation.options import RULES_VERSION
-from medgloss.errors import MedglossError
+from medgloss.errors import MedglossError, safely
 from medgloss.neural.hardware import choose_device
-from medgloss.storage.settings import Settings
+from medgloss.tasks.loading import limit_threads
 
 # Read at import, so that a worker which outlives an upgrade still tells of the code that it runs.
 VERSION = f"{version('medgloss')} (rules {RULES_VERSION})"
-
-_threads: ContextVar[int | None] = ContextVar("threads", default=None)
-
-
-def model_threads(settings: Settings) -> int:
-    """A Dask worker may share its host, so its models keep to the threads that it was started with."""
-    return _threads.get() or settings.cores
 
 
 @dataclass(frozen=True)
@@ -56,8 +48,8 @@ def call(site: Site, task: str, parameters: Mapping[str, Any]) -> Any:
     from distributed import get_worker
 
     site.check()
-    _threads.set(get_worker().state.nthreads)
-    return pkgutil.resolve_name(task).fn(**parameters)
+    limit_threads(get_worker().state.nthreads)
+    return safely(pkgutil.resolve_name(task))(**parameters)
 
 
 def gpu(device: str) -> str | None:

@@ -3,9 +3,14 @@
 import errno
 import os
 import traceback
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 
 # What a network file system or a busy machine gives for a moment.
 _PASSING = {errno.EAGAIN, errno.EBUSY, errno.ECONNRESET, errno.EIO, errno.ESTALE, errno.ETIMEDOUT}
@@ -75,3 +80,19 @@ def safe_errors() -> Iterator[None]:
         kind = TransientError if getattr(error, "errno", None) in _PASSING else MedglossError
         kind = type(error) if isinstance(error, TransientError | NothingToLearnError) else kind
         raise kind(describe(error)) from None
+
+
+def safely(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """The function, with safe errors that may also travel to another process."""
+
+    @wraps(function)
+    def safe(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+        try:
+            with safe_errors():
+                return function(*args, **kwargs)
+        except MedglossError as error:
+            # A traceback hides the earlier error, but pickling would still send it on.
+            error.__context__ = None
+            raise
+
+    return safe

@@ -1,6 +1,7 @@
 """Finding a terminology's names in running text."""
 
 from collections.abc import Collection
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -54,16 +55,22 @@ def find_names(
     spellings = (
         spans.select("key", "lower", "cased")
         .unique()
-        .join(hash_names(pl.Series(list(ignored), dtype=pl.String))[0], on="key", how="anti")
+        .join(_hashed(frozenset(ignored)), on="key", how="anti")
         .sort("key", "cased")
     )
-    candidates = index.candidates(spellings.with_columns(meant=_is_labelled(labelled)))
+    candidates = index.candidates(spellings.with_columns(meant=_is_labelled(frozenset(labelled))))
     named_spellings = spellings.with_row_index("query").join(candidates, on="query", how="semi")
     spans = spans.join(named_spellings, on=spellings.columns, maintain_order="left")
     return spans.drop(spellings.columns), candidates
 
 
-def _is_labelled(spellings: Collection[str]) -> pl.Expr:
+@lru_cache(maxsize=4)
+def _hashed(names: frozenset[str]) -> pl.DataFrame:
+    return hash_names(pl.Series(list(names), dtype=pl.String))[0]
+
+
+@lru_cache(maxsize=4)
+def _is_labelled(spellings: frozenset[str]) -> pl.Expr:
     """An acronym counts in its own case, and a word in any, unless it is too small to be told from noise."""
     name = pl.col("name")
     names = pl.DataFrame({"name": list(spellings)}, {"name": pl.String})
