@@ -47,7 +47,7 @@ def run(data: Path, scratch: Path) -> list[Row]:
     terminologies = [open_terminology(workspace, release) for release in manifest.terminologies.values()]
     theirs = score_mentions(pl.DataFrame(found, schema, orient="row"), test.labels, terminologies)
 
-    peer_note = f"{peer['build_seconds']:.0f} s to build; peak {usage.peak:,.0f} MB, with shared pages in each process"
+    peer_note = f"{peer['build_seconds']:.0f} s to build; peak {usage.peak:,.0f} MB for all workers"
     return [
         Row(
             SPEED,

@@ -28,7 +28,9 @@ def run(data: Path, scratch: Path) -> list[Row]:
         small, large = (measure(data, scratch, name, times) for times in SIZES)
         for step, seconds in large.items():
             note = f"{small[step]:.1f} at a tenth of the size"
-            rows.append(Row(name, step, seconds, "" if step.startswith(("MB", "million")) else "s", note=note))
+            rows.append(
+                Row(name, step, seconds, "" if step.startswith(("MB", "million")) else "s", note=note)
+            )
     return rows
 
 

@@ -15,7 +15,9 @@ Input = tuple[Path, Path]
 
 
 def articles(data: Path, out: Path, times: int) -> Input:
-    _copy_renumbered(data / "documents/jats", "*.nxml", r'(?<=pub-id-type="pmc">)[^<]+', "{}", 400 * times, out)
+    _copy_renumbered(
+        data / "documents/jats", "*.nxml", r'(?<=pub-id-type="pmc">)[^<]+', "{}", 400 * times, out
+    )
     return out, data / MESH
 
 
@@ -71,6 +73,8 @@ def _copy_renumbered(folder: Path, files: str, old_id: str, new_id: str, count: 
 def _write_table(texts: list[str], count: int, out: Path) -> Path:
     number = pl.col("id")
     table = pl.DataFrame({"text": list(islice(cycle(texts), count))}).with_row_index("id")
-    dated = table.with_columns(patient_id=number // 10, date=pl.date(2025, 1, 1) + pl.duration(days=number % 730))
+    dated = table.with_columns(
+        patient_id=number // 10, date=pl.date(2025, 1, 1) + pl.duration(days=number % 730)
+    )
     dated.write_csv(out / "documents.csv")
     return out / "documents.csv"

@@ -1,4 +1,4 @@
-"""Training the default tagger to the F1 of `transformers.Trainer` at its defaults, in CPU seconds of one thread.
+"""Training the default tagger to the F1 of `transformers.Trainer` at its defaults, on one thread.
 
 Both start from MiniLM and the same sentences of BC5CDR, and neither sees a terminology.
 """

@@ -111,8 +111,10 @@ def load_corpus(writer: Writer, paths: list[Path], corpus: str | None, options: 
     return _unless_repeated(writer, Ingest("corpus", paths, corpus, options), store)
 
 
-def ensure_terminology(writer: Writer) -> list[Ingested]:
-    """Load the default terminology, if there is no other."""
+def ensure_terminology(writer: Writer, paths: list[Path] | None = None) -> list[Ingested]:
+    """Load the terminology that is given, or the default if there is no other."""
+    if paths:
+        return [load_terminology(writer, paths, TerminologyOptions())]
     if writer.manifest.terminologies:
         return []
     from medgloss.readers.terminologies.read import default_terminology

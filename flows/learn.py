@@ -8,10 +8,11 @@ from medgloss.errors import NothingToLearnError
 from medgloss.flows.ingest import build_indexes, ensure_terminology
 from medgloss.flows.link import build_link_indexes
 from medgloss.flows.train import register, train
-from medgloss.learning.options import DistilOptions, LearnOptions
+from medgloss.learning.options import TIME_WAS_UP, DistilOptions, LearnOptions
 from medgloss.linking.options import LinkerOptions
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.storage.jobs import Job
+from medgloss.storage.manifest import Model
 from medgloss.storage.models import chosen_teacher
 from medgloss.storage.outcomes import Learning, Trained
 from medgloss.storage.plan import check_learning
@@ -24,6 +25,7 @@ from medgloss.tasks.train import fit_tagger
 
 # The rest of the budget is for what follows the tagger's last step.
 _TRAINING_SHARE = 0.8
+_LEAST_F1 = 0.5
 
 
 @flow
@@ -53,13 +55,25 @@ def learn_models(writer: Writer, job: Job, *, may_activate: bool = True) -> Lear
     trainings, notes = learn_from_corpus(root, options, deadline if is_weak else None)
     dataset = options.dataset if "linker" in taught else None
     trainings.append(fit_linker(root, dataset, LinkerOptions(seed=options.seed), options.terminology))
-    if options.tagger and not is_weak:
+    if options.tagger and not is_weak and time.time() >= deadline:
+        notes.append(TIME_WAS_UP)
+    elif options.tagger and not is_weak:
         given = TaggerOptions(encoder=options.encoder, seed=options.seed, device=options.device)
-        trainings.append(fit_tagger(root, options.dataset, given, max(deadline - time.time(), 1)))
+        trainings.append(fit_tagger(root, options.dataset, given, deadline - time.time()))
     for model, _ in trainings:
         model.made_by, model.options = "learn", asdict(options)
-    trained = [register(writer, job, *each, may_activate=may_activate) for each in trainings]
+    trained = [
+        register(writer, job, model, report, may_activate=may_activate, fault=_too_poor(model))
+        for model, report in trainings
+    ]
     return Learning(trained, notes, time.time() - started)
+
+
+def _too_poor(model: Model) -> str | None:
+    """A tagger from labels overrules the dictionary, and the budget may have left it no time to learn."""
+    if model.step == "tagger" and model.dev_score is not None and model.dev_score < _LEAST_F1:
+        return f"its F1 is only {model.dev_score:.2f}, so give more --minutes or more labels"
+    return None
 
 
 def distil_model(writer: Writer, job: Job, *, may_activate: bool = True) -> Learning:

@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from medgloss.flows.ingest import build_indexes, ensure_terminology, load_terminology
-from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.flows.ingest import build_indexes, ensure_terminology
 from medgloss.storage.linkers import VECTORS, lacking_indexes
 from medgloss.storage.manifest import Model
 from medgloss.storage.models import models_for_corpus
@@ -18,8 +17,7 @@ from medgloss.tasks.link import index_for_linking
 def prepare_linking(workspace: Path, terminologies: list[Path] | None = None) -> list[Ingested]:
     """Load these terminologies, or the default if there is none, and index all for the active linkers."""
     with writing(workspace, "link", create=True) as writer:
-        loaded = [load_terminology(writer, terminologies, TerminologyOptions())] if terminologies else []
-        loaded += ensure_terminology(writer)
+        loaded = ensure_terminology(writer, terminologies)
         build_link_indexes(
             writer, models_for_corpus(writer.manifest, writer.workspace.settings, "linker", None).values()
         )

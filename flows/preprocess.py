@@ -35,4 +35,5 @@ def preprocess_corpora(
         lambda _: {"options": options},
         "Preprocessing",
         scheduler=scheduler,
+        on_threads=True,
     )

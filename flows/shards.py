@@ -37,16 +37,18 @@ def over_shards(
     *,
     scheduler: str | None = None,
     transformer: bool = False,
+    on_threads: bool = False,
 ) -> Processed:
     """After a failure no more tasks start, and those under way are still committed.
 
-    Without a `scheduler` the setting holds, and an empty one keeps the work on this machine.
+    Without a `scheduler` the setting holds, and an empty one keeps the work on this machine. There a large
+    job gets worker processes, unless it runs as well `on_threads`, as a `transformer` does.
     """
     started = time.perf_counter()
     n_documents, n_rows, n_failed = sum(shard.n_texts for shard in stale), 0, 0
     address = writer.workspace.settings.scheduler if scheduler is None else scheduler
     with (
-        _workers(writer.workspace, work, stale, address, transformer=transformer) as (placed, slots),
+        _workers(writer.workspace, work, stale, address, transformer, on_threads) as (placed, slots),
         progress(description, total=n_documents, unit="documents") as advance,
     ):
         shard_task = task(placed)
@@ -69,9 +71,14 @@ def over_shards(
 
 @contextmanager
 def _workers(
-    workspace: Workspace, work: Work, stale: Sequence[Shard], address: str, *, transformer: bool
+    workspace: Workspace,
+    work: Work,
+    stale: Sequence[Shard],
+    address: str,
+    transformer: bool,
+    on_threads: bool,
 ) -> Iterator[tuple[Work, Callable[[], int]]]:
-    """Choose where the work runs, and give it with the function that says how many tasks to keep in flight."""
+    """Choose where the work runs, and give it with a function for how many tasks to keep in flight."""
     cores = workspace.settings.cores
     if address and stale:
         if not find_spec("prefect_dask"):
@@ -82,8 +89,7 @@ def _workers(
 
         with on_cluster(workspace, address, transformer=transformer) as cluster:
             yield work, cluster.slots
-    # A transformer fills every core from threads, with one copy of its weights.
-    elif transformer or len(stale) < 2 or sum(shard.n_characters for shard in stale) < _WORTH_PROCESSES:
+    elif transformer or on_threads or sum(shard.n_characters for shard in stale) < _WORTH_PROCESSES:
         yield work, lambda: cores
     else:
         from medgloss.tasks.processes import in_processes

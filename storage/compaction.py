@@ -3,7 +3,9 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 
 import polars as pl
 
@@ -20,6 +22,8 @@ from medgloss.storage.writer import Writer
 _WORN = 0.125
 _SHARE_OF_CORPUS = 0.02
 _COMMIT_SECONDS = 30
+# Each holds a pack's results in memory.
+_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -66,10 +70,13 @@ def compact(writer: Writer, *, thorough: bool = False) -> Compacted:
         if time.monotonic() > due:
             commit()
     repacking.finish()
-    for shards in manifest.packs().values():
-        changed |= pack_outputs(workspace, shards)
-        if time.monotonic() > due:
-            commit()
+    packs, threads = list(manifest.packs().values()), min(workspace.settings.cores, _MOST_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        # No pack is half done when the manifest is committed.
+        for at in range(0, len(packs), threads):
+            changed |= sum(pool.map(partial(pack_outputs, workspace), packs[at : at + threads])) > 0
+            if time.monotonic() > due:
+                commit()
     if changed:
         commit()
     n_after, n_left = _totals(manifest.shards)

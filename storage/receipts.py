@@ -11,9 +11,9 @@ import xxhash
 
 from medgloss.annotation.options import RULES_VERSION
 from medgloss.errors import MedglossError
+from medgloss.readers.folders import OWN_NAMES
 from medgloss.storage.manifest import Kind, Manifest, Receipt, digest
 
-_OWN = {"medgloss-store", "medgloss-prefect", "medgloss.duckdb", "medgloss.toml"}
 _REFUSED = "an ingest that was undone"
 
 
@@ -129,7 +129,7 @@ def files_at(path: Path) -> Iterator[str]:
         real = Path(folder).resolve()
         # Like the readers, pass over a workspace that lies among the files.
         passed_over = real in seen or (bool(seen) and "medgloss.toml" in names)
-        subfolders[:] = [] if passed_over else sorted(set(subfolders) - _OWN)
+        subfolders[:] = [] if passed_over else sorted(set(subfolders) - OWN_NAMES)
         if not passed_over:
-            yield from filter(os.path.isfile, (f"{folder}/{name}" for name in sorted(set(names) - _OWN)))
+            yield from filter(os.path.isfile, (f"{folder}/{name}" for name in sorted(set(names) - OWN_NAMES)))
         seen.add(real)

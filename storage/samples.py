@@ -1,13 +1,14 @@
 """A sample of the stored documents for a model to learn from."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
+from medgloss.evaluation.examples import Labelled
 from medgloss.storage.dataset_files import read_dataset
-from medgloss.storage.manifest import Manifest
+from medgloss.storage.manifest import Dataset, Manifest
 from medgloss.storage.shards import read_texts
 from medgloss.storage.workspace import Workspace
 from medgloss.text.language import language
@@ -27,12 +28,11 @@ def sample_texts(
 ) -> tuple[pl.DataFrame, str]:
     """Distinct texts in a seeded order, with their `doc_key`, and their language: by default the commonest.
 
-    No text of a labelled set's development or test split is among them, so that its scores stay fair.
+    No text on which a labelled set scores a model is among them, so that its scores stay fair.
     """
     shards = [shard for shard in manifest.shards if shard.corpus in corpora and shard.n_texts]
     step = math.ceil(sum(shard.n_characters for shard in shards) / (_MOST_READ * characters)) or 1
-    labelled = (read_dataset(workspace, dataset)[0] for dataset in manifest.datasets.values())
-    scored = [_lots(texts.filter(pl.col("split") != "train")["text"], seed) for texts in labelled]
+    scored = [_lots(texts, seed) for each in manifest.datasets.values() for texts in _scored(workspace, each)]
     barred = pl.concat([pl.Series("lot", [], pl.UInt64), *scored]).implode()
     size = pl.col("text").str.len_chars().cast(pl.Int64)
 
@@ -58,6 +58,13 @@ def sample_texts(
     rows = first(rows)
     chosen = in_language or str(rows["language"].mode().min() or "en")
     return rows.filter(language=chosen).select("doc_key", "text"), chosen
+
+
+def _scored(workspace: Workspace, dataset: Dataset) -> Iterator[pl.Series]:
+    texts, labels = read_dataset(workspace, dataset)
+    yield texts.filter(pl.col("split") != "train")["text"]
+    if "dev" not in dataset.n_texts:
+        yield Labelled.of(texts.filter(split="train"), labels).hold_out()[1].texts["text"]
 
 
 def _lots(texts: pl.Series, seed: int) -> pl.Series:

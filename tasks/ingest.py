@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from medgloss import frames
 from medgloss.errors import MedglossError
 from medgloss.progress import progress
 from medgloss.readers.documents.options import DocumentOptions
-from medgloss.readers.documents.read import DocumentBatch, read_documents
+from medgloss.readers.documents.read import DocumentBatch
 from medgloss.readers.labels.options import LabelOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.storage.corpus import CorpusChange, store_documents
@@ -23,6 +24,7 @@ from medgloss.storage.staging import ID, Staging
 from medgloss.storage.terminologies import store_release
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.declare import task
+from medgloss.tasks.reading import read_paths
 
 
 @task
@@ -43,8 +45,7 @@ def read_document_files(
     root: Path, paths: list[Path], corpus: str | None, options: DocumentOptions
 ) -> tuple[CorpusChange, Rejects]:
     workspace = Workspace(root)
-    with workspace.scratch() as scratch:
-        batches = (batch for path in paths for batch in read_documents(path, options, scratch))
+    with closing(read_paths(workspace, paths, options)) as batches:
         return _unless_all_rejected(workspace, *store_batches(workspace, batches, corpus, options))
 
 
@@ -99,9 +100,8 @@ def store_batches(
         rejects = [pl.DataFrame(schema=frames.REJECTS)]
         refused: set[str | None] = set()
         arrived = [pl.Series(dtype=pl.Int64)]
-        nothing = DocumentBatch("", pl.DataFrame(schema=frames.DOCUMENTS | frames.ORIGIN), rejects[0])
         with progress("Reading", unit="documents") as advance:
-            for batch in chain([nothing], batches):
+            for batch in chain([DocumentBatch.empty("", rejects[0])], batches):
                 staging.add(corpus or batch.corpus, batch.documents)
                 rejects.append(batch.rejects)
                 refused.update(batch.refused)

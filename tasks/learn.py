@@ -5,13 +5,14 @@ import time
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from medgloss.annotation.tagged import tag_spans
 from medgloss.errors import MedglossError
 from medgloss.frames import TAGGED
-from medgloss.learning.options import DistilOptions, LearnOptions, check_size, too_small
+from medgloss.learning.options import TIME_WAS_UP, DistilOptions, LearnOptions, check_size, too_small
 from medgloss.learning.teaching import steps_taught
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.storage import tables
@@ -28,6 +29,9 @@ from medgloss.tasks.declare import task
 from medgloss.tasks.loading import load_annotator, load_taggers
 from medgloss.tasks.train import Training
 from medgloss.text.batch import over_batches
+
+if TYPE_CHECKING:
+    from medgloss.learning.survey import Survey
 
 # The text that is surveyed for each minute of the budget, and the most that is.
 _CHARACTERS_A_MINUTE, _MOST_CHARACTERS = 4_000_000, 100_000_000
@@ -64,12 +68,13 @@ def learn_from_corpus(
     annotator = load_annotator(workspace, Recipe.of(manifest, settings, "fast", lambda step: {}))
     survey = Survey.of(sample["text"], terminology, annotator)
     labelled = read_training(workspace, manifest.datasets[dataset]) if dataset else None
-    record = partial(Model, language=language, options=asdict(options))
     trainings, notes = [], []
 
     folder = workspace.new_folder("senses")
     if report := learn_senses(survey, labelled, folder, seed=options.seed):
-        model = record(step="senses", method="lexical", folder=folder.name)
+        model = Model(
+            step="senses", language=language, method="lexical", folder=folder.name, options=asdict(options)
+        )
         if labelled and "accuracy" in report:
             model.dataset, model.dev_set, model.dev_score = dataset, labelled[1].digest(), report["accuracy"]
         trainings.append((model, {"n_documents": len(sample), **report}))
@@ -78,38 +83,47 @@ def learn_from_corpus(
             "No senses were learnt: no term is ambiguous, and no two documents define a short form alike."
         )
 
-    if deadline and (fault := _unavailable(options.encoder or ENCODERS[language])):
-        notes.append(f"No tagger was learnt. {fault}")
-    elif deadline and time.time() >= deadline:
-        notes.append("No tagger was learnt: the time was up. Give more --minutes.")
-    elif deadline:
-        from medgloss.learning.tagger import learn_tagger
-
-        folder, given = (
-            workspace.new_folder("tagger"),
-            replace(options, device=settings.device_or(options.device)),
-        )
-        if learnt := learn_tagger(survey, language, given, folder, seconds=deadline - time.time()):
-            report, links = learnt
-            tables.write(links, folder, GOLD_LINKS)
-            model = record(
-                step="tagger", method="softmax", folder=folder.name, uses_transformer=True, supplements=True
-            )
-            trainings.append((model, report))
+    if deadline:
+        tagger = _weak_tagger(workspace, survey, language, options, deadline)
+        if isinstance(tagger, str):
+            notes.append(tagger)
         else:
-            notes.append(f"No tagger was learnt: it needs {LEAST_MENTIONS} mentions of many different names.")
+            trainings.append(tagger)
     if not (trainings or dataset) and len(silver_spans(survey)) < LEAST_MENTIONS:
         raise too_small(f"its {len(sample):,} documents have too few of the names of {terminology.name}")
     return trainings, notes
 
 
-def _unavailable(encoder: str) -> str | None:
-    """A host with no network can still learn senses and a linker."""
+def _weak_tagger(
+    workspace: Workspace, survey: "Survey", language: str, options: LearnOptions, deadline: float
+) -> Training | str:
+    """The tagger, or why there is none. A host with no network can still learn senses and a linker."""
     try:
-        Checkpoint.find(encoder)
+        Checkpoint.find(options.encoder or ENCODERS[language])
     except MedglossError as error:
-        return str(error)
-    return None
+        return f"No tagger was learnt. {error}"
+    if time.time() >= deadline:
+        return TIME_WAS_UP
+    from medgloss.learning.silver import LEAST_MENTIONS
+    from medgloss.learning.tagger import learn_tagger
+
+    folder = workspace.new_folder("tagger")
+    given = replace(options, device=workspace.settings.device_or(options.device))
+    learnt = learn_tagger(survey, language, given, folder, seconds=deadline - time.time())
+    if not learnt:
+        return f"No tagger was learnt: it needs {LEAST_MENTIONS} mentions of many different names."
+    report, links = learnt
+    tables.write(links, folder, GOLD_LINKS)
+    model = Model(
+        step="tagger",
+        language=language,
+        method="softmax",
+        folder=folder.name,
+        options=asdict(options),
+        uses_transformer=True,
+        supplements=True,
+    )
+    return model, report
 
 
 @task

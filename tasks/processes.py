@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from functools import wraps
+from pathlib import Path
 from typing import cast
 
 from loky import get_reusable_executor
@@ -28,7 +29,7 @@ def in_processes(work: Callable[Parameters, Result], count: int) -> Callable[Par
     @wraps(work)
     def relay(*args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
         try:
-            return cast(Result, pool.submit(_call, work, *args, **kwargs).result())
+            return cast(Result, pool.submit(_call, Path.cwd(), work, *args, **kwargs).result())
         except BrokenExecutor:
             raise MedglossError(
                 "A worker process died, most likely for lack of memory. Lower `workers` in medgloss.toml. "
@@ -38,7 +39,11 @@ def in_processes(work: Callable[Parameters, Result], count: int) -> Callable[Par
     return relay
 
 
-def _call(work: Callable[Parameters, Result], *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
+def _call(
+    folder: Path, work: Callable[Parameters, Result], *args: Parameters.args, **kwargs: Parameters.kwargs
+) -> Result:
+    # Paths may be relative, and the program may have moved since this process began.
+    os.chdir(folder)
     return safely(work)(*args, **kwargs)
 
 

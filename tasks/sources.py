@@ -1,12 +1,12 @@
 """Fetching the sources that the settings list, and reading what is new in those of documents."""
 
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import polars as pl
 
 from medgloss import frames
-from medgloss.readers.documents.read import read_documents
 from medgloss.storage import tables
 from medgloss.storage.arrivals import Arrivals
 from medgloss.storage.corpus import CorpusChange
@@ -16,6 +16,7 @@ from medgloss.storage.sources import CorpusSource, Source
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.declare import task
 from medgloss.tasks.ingest import database_url, store_batches
+from medgloss.tasks.reading import read_paths
 
 
 @dataclass(frozen=True)
@@ -46,10 +47,8 @@ def read_new_files(
     workspace = Workspace(root)
     source = workspace.settings.sources.corpus[name]
     arrivals = Arrivals.find(workspace, source, state, run_id, whole=whole)
-    with workspace.scratch() as scratch:
-        skip = arrivals.skipped
-        paths = source.paths(root) if len(arrivals.new) or not state else []
-        batches = (b for path in paths for b in read_documents(path, source.options, scratch, skip=skip))
+    paths = source.paths(root) if len(arrivals.new) or not state else []
+    with closing(read_paths(workspace, paths, source.options, arrivals.skipped)) as batches:
         change, found = store_batches(
             workspace, batches, name, source.options, nights=lambda files: arrivals.holders(files)["night"]
         )

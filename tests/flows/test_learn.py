@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 from medgloss.tagging.options import ENCODERS
+from medgloss.tasks.train import fit_tagger
 from tests.flows.conftest import TERMS
-from tests.flows.test_training import CLUES, FRAMES, example
+from tests.flows.test_training import CLUES, FRAMES, example, tagged
 from tests.tiny_encoders import write_encoder
 
 SYLLABLES = "ba ko ri mu te zo li na".split()
@@ -163,3 +164,20 @@ def test_labels_teach_what_they_can_and_no_scored_text_is_learnt_from(user, lear
     assert json.loads(user("evaluate senses --dataset set --json"))["accuracy"] == 1
     report = user("learn --minutes 0.1 --no-tagger")
     assert "senses-2 stays active: it learnt from labels" in report and "linker-3 is now active" in report
+
+
+def test_the_tenth_that_training_holds_out_is_not_learnt_from(user, learnt):
+    user.write("seen.jsonl", [example(n, text, "MS", "MS", "D3") for n, text in enumerate(corpus()[:20])])
+    user("ingest labels seen.jsonl --dataset seen --split train")
+    assert "documents 148" in " ".join(user("learn --no-tagger").split())
+
+
+def test_a_tagger_that_had_no_time_to_learn_is_not_activated(user, learnt, monkeypatch):
+    user.write("set.jsonl", tagged(300))
+    user("ingest labels set.jsonl --dataset set")
+    line = f"learn --dataset set --encoder {_made['encoder']}"
+    monkeypatch.setattr("medgloss.flows.learn.fit_tagger", lambda *given: fit_tagger(*given[:3], 1e-6))
+    assert "tagger-2 is kept, and not activated: its F1 is only" in user(line)
+    monkeypatch.setattr("medgloss.flows.learn._TRAINING_SHARE", 0)
+    assert "the time was up" in user(line)
+    assert user.sql(TAGGERS) == [("tagger-1",)]

@@ -2,11 +2,11 @@ import pyarrow as pa
 import pytest
 import torch
 
+from medgloss.learning.small_encoder import write_small_encoder
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.networks import Stage
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tagging.preparation import new_network, prepare_lessons
-from medgloss.tagging.small_encoder import write_small_encoder
 from medgloss.tagging.tags import IGNORED
 from medgloss.tagging.weak_learner import WeakLearner
 from tests.tagging.marked import parse

@@ -33,7 +33,8 @@ def learnt_acronyms(
 ) -> pl.DataFrame:
     """Mentions of the acronyms that only training knows, where they are undefined and touch no mention."""
     found = find_names(batch, terms, spellings.acronyms, ignored=ignored, labelled=())[0].select(SPAN)
-    senses = spellings.senses(with_text(found, batch.strings)["text"], terminology.glossary)
+    found = with_text(found, batch.strings)
+    senses = spellings.senses(found["text"], terminology.glossary)
     concept = pl.col("concept")
     links = (
         senses.with_columns(concept=terminology.index.rows(senses["concept_id"]))
@@ -41,9 +42,10 @@ def learnt_acronyms(
         .agg(candidates=concept.sort(), concept=pl.when(pl.len() == 1).then(concept.first()), n=pl.len())
         .with_columns(score=(_LEARNT_SCORE / pl.col("n")).cast(pl.Float32), method=pl.lit("sense"))
     )
-    found = with_text(found, batch.strings).join(links, on="text")
     taken = pl.concat([mentions.select(SPAN), batch.uses.select(SPAN)])
-    free = apart_from(found, taken).sort(pl.col("start_char") - pl.col("end_char"), *SPAN)
+    free = apart_from(found.join(links, on="text"), taken).sort(
+        pl.col("start_char") - pl.col("end_char"), *SPAN
+    )
     return without_overlaps(free).select(*SPAN, *LINK)
 
 

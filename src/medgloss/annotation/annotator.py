@@ -64,8 +64,19 @@ class Annotator:
 
         `sections` are those that each text's source gives.
         """
-        terms = find_terms(batch.tokens)
-        found = [self._link(batch, terms, tagged, terminology) for terminology in self.terminologies]
+        mentions, candidates = self.link(batch, find_terms(batch.tokens), tagged)
+        mentions = with_assertions(mentions, batch, sections, self.assertion).with_columns(affirmed=_AFFIRMED)
+        return Annotations(
+            mentions.select(MENTIONS.names()),
+            batch.definitions.select(ABBREVIATIONS.names()).unique(maintain_order=True),
+            candidates.sort(*SPAN, -pl.col("score"), "concept_id").select(CANDIDATES.names()),
+        )
+
+    def link(
+        self, batch: TextBatch, terms: Terms, tagged: pl.DataFrame | None = None
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The mentions, still without their assertions, and the candidates of the ambiguous ones."""
+        found = [self._link_to(batch, terms, tagged, terminology) for terminology in self.terminologies]
         mentions, candidates = (pl.concat(frames) for frames in zip(*found, strict=True))
         if len(found) > 1:
             linked = pl.col("concept_id").is_not_null()
@@ -75,15 +86,9 @@ class Annotator:
         if self.corrector:
             mentions = self.corrector.correct(mentions, batch, terms)
             candidates = candidates.join(mentions.filter(pl.col("method") != "pinned"), on=SPAN, how="semi")
-        mentions = with_text(mentions.sort(*SPAN, "concept_id"), batch.strings)
-        mentions = with_assertions(mentions, batch, sections, self.assertion).with_columns(affirmed=_AFFIRMED)
-        return Annotations(
-            mentions.select(MENTIONS.names()),
-            batch.definitions.select(ABBREVIATIONS.names()).unique(maintain_order=True),
-            candidates.sort(*SPAN, -pl.col("score"), "concept_id").select(CANDIDATES.names()),
-        )
+        return with_text(mentions.sort(*SPAN, "concept_id"), batch.strings), candidates
 
-    def _link(
+    def _link_to(
         self, batch: TextBatch, terms: Terms, tagged: pl.DataFrame | None, terminology: Terminology
     ) -> tuple[pl.DataFrame, pl.DataFrame]:
         index = terminology.index

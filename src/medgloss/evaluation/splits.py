@@ -2,8 +2,6 @@
 
 import numpy as np
 import polars as pl
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from xxhash import xxh3_64_intdigest
 
 from medgloss.readers.labels.options import SPLITS
@@ -46,6 +44,10 @@ def _lots(values: pl.Series, seed: int) -> pl.Series:
 
 def _groups(rows: pl.DataFrame) -> pl.Series:
     """Number the connected groups, tying each row to the first with its wording and with its source."""
+    # Every flow imports this module, and few need SciPy.
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     row = pl.col("row")
     ties = rows.with_row_index("row").select(
         wording=row.first().over("lot"),

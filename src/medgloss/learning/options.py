@@ -6,6 +6,9 @@ from medgloss.errors import MedglossError, NothingToLearnError, check_ranges
 
 # Learning needs at least so many documents, or so much text.
 LEAST_DOCUMENTS, LEAST_CHARACTERS = 50, 100_000
+TIME_WAS_UP = "No tagger was learnt: the time was up. Give more --minutes."
+# Of the encoder that both commands train from the start.
+SMALL_WIDTH, SMALL_LAYERS = 128, 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,8 +36,8 @@ class DistilOptions:
     corpus: str | None = None
     tolerance: float = 0.15
     characters: int = 6_000_000
-    width: int = 128
-    layers: int = 2
+    width: int = SMALL_WIDTH
+    layers: int = SMALL_LAYERS
     epochs: int | None = None
     seed: int = 0
     device: str = "auto"

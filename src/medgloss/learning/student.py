@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -13,11 +12,9 @@ from medgloss.evaluation.examples import Labelled
 from medgloss.evaluation.scores import score
 from medgloss.learning.options import DistilOptions, too_small
 from medgloss.learning.parts import held_out, n_characters, tagged_part
-from medgloss.neural.checkpoint import Checkpoint
+from medgloss.learning.small_encoder import on_small_encoder
 from medgloss.tagging.examples import TaggedTexts
 from medgloss.tagging.options import TaggerOptions
-from medgloss.tagging.settings import Settings
-from medgloss.tagging.small_encoder import SMALL_RATE, write_small_encoder
 from medgloss.tagging.tagger import Tagger
 from medgloss.tagging.tags import SpanKey, span_keys
 from medgloss.tagging.training import train_tagger
@@ -58,26 +55,17 @@ def distil(
     if teacher.labelled:
         train = _joined(train, teacher.labelled[0].for_tagger())
     settings = teacher.tagger.settings
-    with TemporaryDirectory(dir=out.parent) as scratch:
-        small = write_small_encoder(
-            Path(scratch),
-            Checkpoint.find(teacher.folder),
-            width=options.width,
-            layers=options.layers,
-            seed=options.seed,
-        )
-        given = TaggerOptions(
-            method="softmax" if settings.is_flat else "span",
-            flatten=settings.is_flat,
-            encoder=str(small),
-            epochs=options.epochs
-            or min(max(_LEAST_READ // n_characters(train), _LEAST_EPOCHS), _MOST_EPOCHS),
-            learning_rate=SMALL_RATE,
-            seed=options.seed,
-            device=options.device,
-        )
-        trained = train_tagger(train, dev, given, out, terminologies=terminologies)
-    replace(Settings.read(out), confidence=_CONFIDENCE, own_vocabulary=settings.own_vocabulary).write(out)
+    given = TaggerOptions(
+        method="softmax" if settings.is_flat else "span",
+        flatten=settings.is_flat,
+        encoder=str(teacher.folder),
+        epochs=options.epochs or min(max(_LEAST_READ // n_characters(train), _LEAST_EPOCHS), _MOST_EPOCHS),
+        seed=options.seed,
+        device=options.device,
+    )
+    fixed = {"confidence": _CONFIDENCE, "own_vocabulary": settings.own_vocabulary}
+    with on_small_encoder(given, out.parent, width=options.width, layers=options.layers) as small:
+        trained = train_tagger(train, dev, small, out, terminologies=terminologies, fixed=fixed)
     student = Tagger.load(out, device=options.device, threads=teacher.tagger.engine.threads)
     (taught, teacher_seconds), (found, seconds) = (_timed(each, test) for each in (teacher.tagger, student))
     n_documents = len(texts) * n_characters(test) / int(texts.str.len_chars().sum())
@@ -92,7 +80,7 @@ def distil(
     if teacher.labelled:
         gold = teacher.labelled[1].for_tagger()
         for name, tagger in (("teacher_f1", teacher.tagger), ("f1", student)):
-            report[name] = score(_timed(tagger, gold)[0], span_keys(gold.spans)).f1
+            report[name] = score(span_keys(tagger.tag(gold.texts, gold.sentences)), span_keys(gold.spans)).f1
     return report
 
 

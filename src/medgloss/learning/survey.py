@@ -54,8 +54,8 @@ class Survey:
         offered = adopt_short_forms(uses)
 
         def find(batch: TextBatch) -> pl.DataFrame:
-            own = annotator.annotate(batch).mentions.filter(terminology=terminology.name)
             terms, ignored = find_terms(batch.tokens), annotator.options.ignored_names
+            own = annotator.link(batch, terms)[0].filter(terminology=terminology.name)
             added = with_text(
                 learnt_acronyms(batch, terms, own, offered, terminology, ignored), batch.strings
             )

@@ -1,8 +1,7 @@
 """A tagger from a survey: it learns from the dictionary what names look like, and finds more of them."""
 
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -10,12 +9,10 @@ import polars as pl
 from medgloss.learning.options import LearnOptions
 from medgloss.learning.parts import held_out, n_characters, tagged_part
 from medgloss.learning.silver import LEAST_MENTIONS, most_varied, silver_spans, unsure_stretches
+from medgloss.learning.small_encoder import on_small_encoder
 from medgloss.learning.survey import Survey
-from medgloss.neural.checkpoint import Checkpoint
 from medgloss.tagging.examples import TaggedTexts
 from medgloss.tagging.options import ENCODERS, TaggerOptions
-from medgloss.tagging.settings import Settings
-from medgloss.tagging.small_encoder import SMALL_RATE, write_small_encoder
 from medgloss.tagging.tagger import Tagger
 from medgloss.tagging.training import train_tagger
 from medgloss.text.spans import SPAN, apart_from
@@ -46,18 +43,14 @@ def learn_tagger(
     given = TaggerOptions(
         method="softmax",
         flatten=True,
-        encoder=options.encoder,
+        encoder=options.encoder or ENCODERS[language],
         epochs=min(max(min(characters, _LEAST_READ) // n_characters(train), 1), _MOST_EPOCHS),
         seed=options.seed,
         device=options.device,
     )
-    with TemporaryDirectory(dir=out.parent) as scratch:
-        if not options.encoder:
-            small = write_small_encoder(Path(scratch), Checkpoint.find(ENCODERS[language]), seed=options.seed)
-            given = replace(given, encoder=str(small), learning_rate=SMALL_RATE)
+    with nullcontext(given) if options.encoder else on_small_encoder(given, out.parent) as chosen:
         # The terminology's names are no hints, since the tagger would learn only to copy them.
-        trained = train_tagger(train, dev, given, out, seconds=seconds)
-    replace(Settings.read(out), threshold=_THRESHOLD).write(out)
+        trained = train_tagger(train, dev, chosen, out, seconds=seconds, fixed={"threshold": _THRESHOLD})
     report = {
         "labels": ", ".join(train.labels),
         **{name: trained[name] for name in ("n_sentences", "n_spans", "curve")},

@@ -14,10 +14,12 @@ from medgloss.readers.streams import Allowance, Opener, reading
 
 OnHidden = Callable[[str], object]
 
+# What a workspace holds. medgloss's own output is never its input.
+OWN_NAMES = frozenset({"medgloss-store", "medgloss-prefect", "medgloss.duckdb", "medgloss.toml"})
+
 _LITTER = re.compile(
     r"\._|~\$|\.~lock|\.git|\.Trash|\..*\.(sw.|crc)$"
     r"|(\.(DS_Store|svn|hg|ipynb_checkpoints|keep|venv)|__MACOSX|Thumbs\.db|desktop\.ini|_SUCCESS)$"
-    r"|medgloss(-store|-prefect|\.duckdb|\.toml)$"
 )
 _NUMBER = re.compile(r"0*([0-9]+)")
 
@@ -38,7 +40,6 @@ def walk(folder: Path, prefix: str, visited: set[Path], on_hidden: OnHidden) -> 
             if entry.is_file():
                 yield entry.path, relative
             elif entry.is_dir():
-                # medgloss's own output is never its input.
                 if not any(Path(entry.path, name).exists() for name in ("medgloss.toml", "medgloss.duckdb")):
                     yield from walk(Path(entry.path), f"{relative}/", visited, on_hidden)
             elif not Path(entry.path).exists():
@@ -93,7 +94,7 @@ def printable(name: str) -> str:
 
 
 def _is_visible(parts: list[str], relative: str, on_hidden: OnHidden) -> bool:
-    if any(map(_LITTER.match, parts)):
+    if any(map(_LITTER.match, parts)) or OWN_NAMES.intersection(parts):
         return False
     if any(part.startswith(".") for part in parts):
         on_hidden(relative)

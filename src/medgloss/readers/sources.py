@@ -5,12 +5,12 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, NamedTuple, cast
 
 import chardet
 
@@ -23,6 +23,14 @@ _HEAD_BYTES = 8192
 _BLOCK_BYTES = 1 << 18
 _ENCODINGS = "ascii utf-8 utf-8-sig utf-16 utf-16-le utf-16-be utf-32 cp1252 gb18030".split()
 _COMPRESSION_SUFFIX = re.compile(r"(?<=[^/])\.(gz|bz2|xz)$", re.IGNORECASE)
+
+
+class File(NamedTuple):
+    """A file on disk, not yet opened. `relative` is empty for one that the user gave itself."""
+
+    path: str
+    name: str
+    relative: str
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,9 @@ class Source:
 
     def open(self) -> BinaryIO:
         """The decompressed bytes, to be read from start to end."""
+        # Recognising a small file has already read all of it.
+        if "_start" in vars(self) and len(self._start) < _BLOCK_BYTES:
+            return io.BytesIO(self._start)
         with reading(self.name):
             stored = open(self._stored, "rb") if isinstance(self._stored, str) else self._stored()  # noqa: PTH123, SIM115
             if self._decompress is None and isinstance(self._stored, str):
@@ -132,14 +143,15 @@ class Source:
         return io.TextIOWrapper(self.open(), self._encoding, errors, newline="")
 
 
-def find_sources(
-    path: Path, scratch: Path, *, on_hidden: OnHidden = lambda name: None, skip: Container[str] = ()
-) -> Iterator[Source]:
+def find_sources(path: Path, scratch: Path, *, on_hidden: OnHidden = lambda name: None) -> Iterator[Source]:
     """Every file at or below `path`, in natural name order, with archives opened.
 
     Hidden files and folders are left out. `on_hidden` gets the name of each that is not a tool's litter.
-    A folder's files whose paths are in `skip` are not opened.
     """
+    return open_files(list_files(path, scratch, on_hidden), scratch, on_hidden)
+
+
+def list_files(path: Path, scratch: Path, on_hidden: OnHidden) -> Iterator[File]:
     shown = _own_name(path)
     with reading(str(path)):
         is_folder = path.is_dir()
@@ -147,13 +159,16 @@ def find_sources(
             cause = "is not a regular file. Save it to one first" if path.exists() else "does not exist"
             raise MedglossError(f"{path}: {cause}.")
     if not is_folder:
-        source = Source(shown, PurePosixPath(shown), str(path), scratch, Allowance(str(path)))
-        yield from _expand(source, on_hidden, depth=0, folder="")
+        yield File(str(path), shown, "")
         return
     for file, relative in walk(path, "", {scratch.resolve()}, lambda name: on_hidden(f"{shown}/{name}")):
-        if file not in skip:
-            source = Source(f"{shown}/{relative}", PurePosixPath(relative), file, scratch, Allowance(file))
-            yield from _expand(source, on_hidden, depth=0, folder=relative)
+        yield File(file, f"{shown}/{relative}", relative)
+
+
+def open_files(files: Iterable[File], scratch: Path, on_hidden: OnHidden) -> Iterator[Source]:
+    for path, name, relative in files:
+        source = Source(name, PurePosixPath(relative or name), path, scratch, Allowance(path))
+        yield from _expand(source, on_hidden, depth=0, folder=relative)
 
 
 def default_name(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,11 +47,12 @@ def train_tagger(
     word2vec: Path | None = None,
     resume: Path | None = None,
     seconds: float = math.inf,
+    fixed: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Write a tagger's folder, and give its scores on `dev` and its learning curve.
 
     The folder `resume` keeps the state of each unfinished training, so that the same call goes on from it.
-    The training steps take `seconds` at most.
+    The training steps take `seconds` at most. `fixed` are fields of `Settings` for the finished tagger.
     """
     options = check_training(train, dev, options, terminologies=terminologies, word2vec=word2vec)
     if options.shots:
@@ -90,7 +91,7 @@ def train_tagger(
     learner.save(out)
     if lessons.hints and lessons.hints.gazetteer:
         lessons.hints.gazetteer.write(out)
-    report = tune(out, settings, dev) | {
+    report = tune(out, replace(settings, **fixed or {}), dev) | {
         "method": options.method,
         "encoder": options.encoder,
         "gazetteer_types": ", ".join(settings.hint_types or ()) or "none",

@@ -1,15 +1,21 @@
 """A small encoder to train from the start, which takes only its tokenizer and word vectors from another."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import torch
 from transformers import AutoModel, AutoTokenizer, MPNetConfig, MPNetModel
 
+from medgloss.learning.options import SMALL_LAYERS, SMALL_WIDTH
 from medgloss.neural.bert import distance_buckets
 from medgloss.neural.checkpoint import Checkpoint
+from medgloss.tagging.options import TaggerOptions
 
 # Its new layers need a higher rate than a pretrained encoder's.
-SMALL_RATE = 1e-3
+_RATE = 1e-3
 
 # Each attention head begins by reading the token at this distance. With 0, it reads the whole sentence.
 _DISTANCES = (-1, 1, -2, 0)
@@ -17,8 +23,16 @@ _FOCUS = 4.0
 _EMBEDDING_SPREAD = 0.25
 
 
+@contextmanager
+def on_small_encoder(options: TaggerOptions, scratch: Path, **sizes: int) -> Iterator[TaggerOptions]:
+    """The options, with a small encoder made from theirs in its place."""
+    with TemporaryDirectory(dir=scratch) as folder:
+        write_small_encoder(Path(folder), Checkpoint.find(str(options.encoder)), seed=options.seed, **sizes)
+        yield replace(options, encoder=folder, learning_rate=_RATE)
+
+
 def write_small_encoder(
-    folder: Path, source: Checkpoint, *, seed: int, width: int = 128, layers: int = 2
+    folder: Path, source: Checkpoint, *, seed: int, width: int = SMALL_WIDTH, layers: int = SMALL_LAYERS
 ) -> Path:
     """The word vectors are the main components of the source's.
 
