@@ -4,7 +4,7 @@ BIN := .venv/bin
 # The test environment is compiled as it is imported, which only pays if the result is kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test pytest lint benchmarks
+.PHONY: demo test pytest lint benchmarks gpu
 
 demo: .venv/installed
 	$(BIN)/medgloss demo
@@ -22,7 +22,13 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 
 benchmarks: .venv/installed-dev
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[benchmarks]'
 	$(BIN)/python -m benchmarks $(ONLY)
+
+# This installs nothing: it uses the host's own Python, with its CUDA build of torch.
+gpu:
+	PYTHONPATH=src $(PYTHON) -m pytest tests/neural/test_engine.py tests/neural/test_fit.py -k "cuda or test_fit"
+	PYTHONPATH=src $(PYTHON) -m benchmarks.bert_base
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

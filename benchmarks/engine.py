@@ -38,7 +38,7 @@ def compare(folder: Path, texts: Sequence[str]) -> list[Row]:
 
 
 def tagging_rate(tagger: Tagger, texts: Sequence[str]) -> float:
-    return _rate(partial(_tag, tagger), texts)
+    return _rate(partial(tag_texts, tagger), texts)
 
 
 def pipeline_rate(folder: Path, texts: Sequence[str], precision: str) -> float:
@@ -72,7 +72,7 @@ def read_abstracts(paths: Sequence[Path]) -> list[str]:
     return list(dict.fromkeys(f"{row['title']}\n{row['abstract']}" for row in rows if row["abstract"]))
 
 
-def _tag(tagger: Tagger, texts: Sequence[str]) -> pa.Table:
+def tag_texts(tagger: Tagger, texts: Sequence[str]) -> pa.Table:
     rows = [(doc, *each.span()) for doc, text in enumerate(texts) for each in _SENTENCE.finditer(text)]
     return tagger.tag(texts, pa.table(list(zip(*rows, strict=True)), ["doc", "start_char", "end_char"]))
 

@@ -9,20 +9,21 @@ from benchmarks.report import Row
 
 
 def run(data: Path, scratch: Path) -> list[Row]:
-    root = ws.fresh(scratch / "source")
-    ws.ingest_abstracts(root, data)
-    documents = ws.query(root, "SELECT doc_id AS id, text FROM documents")
     rows = []
     for n_copies in (1, 10):
-        path = scratch / "documents.csv"
-        pl.concat(documents.with_columns(pl.col("id") + f"-{copy}") for copy in range(n_copies)).write_csv(
-            path
-        )
-        root = ws.fresh(scratch / "workspace")
+        path, root = write_copies(data, scratch, n_copies), ws.fresh(scratch / "workspace")
         ws.medgloss(root, "ingest", "terminology", data / ws.MESH)
         usage = ws.medgloss(root, "run", path, "--profile", "fast")
-        work = f"`run --profile fast`, {n_copies * len(documents):,} documents"
-        rows.append(
-            Row(work, "medgloss", usage.peak, "MB", note=f"all workers; {usage.seconds:.0f} s in all")
-        )
+        work = f"`run --profile fast`, {ws.query(root, 'SELECT count(*) FROM documents').item():,} documents"
+        note = f"all workers; {usage.private_peak:,.0f} MB private; {usage.seconds:.0f} s in all"
+        rows.append(Row(work, "medgloss", usage.peak, "MB", note=note))
     return rows
+
+
+def write_copies(data: Path, scratch: Path, n_copies: int) -> Path:
+    """One table with the abstracts so many times over, under new ids."""
+    ws.ingest_abstracts(source := scratch / "source", data)
+    documents = ws.query(source, "SELECT doc_id AS id, text FROM documents")
+    copies = (documents.with_columns(pl.col("id") + f"-{copy}") for copy in range(n_copies))
+    pl.concat(copies).write_csv(scratch / "documents.csv")
+    return scratch / "documents.csv"

@@ -87,11 +87,24 @@ def test_both_runners_take_the_same_exits(encoder_folder, architecture, tmp_path
     folder, tokens = with_exits(encoder_folder(architecture), tmp_path), sequences()
     full_depth = reference(folder, tokens, AutoModelForTokenClassification)
     n_early = []
-    for confidence in (1.0, 0.7, 0.01):
-        logits = load(folder, classifies=True, confidence=confidence, precision="fp32").run(tokens)
-        assert error(with_torch(folder, classifies=True, confidence=confidence).run(tokens), logits) < 1e-5
-        n_early.append((abs(logits - full_depth).max(axis=1) > 0.5).sum())
-    assert 0 == n_early[0] < n_early[1] < n_early[2] <= len(tokens.values) - len(tokens.lengths)
+    # On the CPU a sequence's first token leaves with its last other one, and in torch it stays.
+    others = np.setdiff1d(np.arange(len(tokens.values)), tokens.firsts)
+    for confidence in (1.0, [1.0, 0.7], 0.7, 0.01):
+        logits = load(folder, classifies=True, confidence=confidence, precision="fp32").run(tokens)[others]
+        in_torch = with_torch(folder, classifies=True, confidence=confidence).run(tokens)[others]
+        assert error(in_torch, logits) < 1e-5
+        n_early.append((abs(logits - full_depth[others]).max(axis=1) > 0.5).sum())
+    assert n_early[0] == 0 and n_early == sorted(set(n_early))
+
+
+@pytest.mark.parametrize("classifies", [True, False])
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_short_sequences_that_end_early_change_no_other(encoder_folder, tmp_path, classifies, device):
+    folder, tokens = with_exits(encoder_folder("mpnet"), tmp_path), sequences([2, 3] * 200)
+    settings = {"classifies": classifies, "confidence": 0.6, "precision": "fp32"}
+    others = np.setdiff1d(np.arange(len(tokens.values)), tokens.firsts)
+    wanted = with_torch(folder, classifies, 0.6).run(tokens)
+    assert error(load(folder, device, **settings).run(tokens)[others], wanted[others]) < 1e-3
 
 
 @pytest.mark.parametrize("precision", ["int8", "bf16"])

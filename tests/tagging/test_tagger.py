@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import torch
@@ -12,6 +13,7 @@ from medgloss.errors import MedglossError
 from medgloss.tagging import tagger as tagger_module
 from medgloss.tagging import training, tuning
 from medgloss.tagging.options import TaggerOptions
+from medgloss.tagging.settings import Settings
 from medgloss.tagging.spans import SPANS
 from medgloss.tagging.tagger import Tagger
 from medgloss.tagging.tags import span_keys
@@ -112,14 +114,16 @@ def test_other_architectures_and_precisions_learn(notes, tmp_path, monkeypatch, 
     assert (report["int8_f1"] is None) == (architecture == "xlnet")
 
 
-def test_the_torch_path_needs_only_what_a_gpu_host_has(trained):
+def test_the_torch_path_and_its_benchmark_need_only_what_a_gpu_host_has(trained):
     code = (
         "import sys; sys.modules.update(dict.fromkeys(sys.argv[2:]))\n"
-        "from medgloss.tagging.tagger import Tagger\n"
+        "import tests.conftest, tests.neural.conftest, tests.neural.test_engine, tests.neural.test_fit\n"
+        "from benchmarks.bert_base import Tagger\n"
         "print(Tagger.load(sys.argv[1], precision='bf16').labels)"
     )
     absent = ["duckdb", "ml_dtypes", "onnx", "onnxruntime", "polars", "prefect", "scipy", "sklearn"]
-    assert "Drug" in subprocess.check_output([sys.executable, "-c", code, trained[0], *absent], text=True)
+    command = [sys.executable, "-c", code, trained[0], *absent]
+    assert "Drug" in subprocess.check_output(command, text=True, cwd=Path(__file__).parents[2])
 
 
 def test_int8_is_used_only_once_it_is_shown_to_be_accurate(trained, notes, tmp_path, monkeypatch):
@@ -129,8 +133,25 @@ def test_int8_is_used_only_once_it_is_shown_to_be_accurate(trained, notes, tmp_p
 
     assert precision_after(notes[1]) == "int8"
     assert precision_after(parse(["All went home."])) == "fp32"
-    monkeypatch.setattr(tuning, "_INT8_TOLERANCE", -1)
+    monkeypatch.setattr(tuning, "_TOLERANCE", -1)
     assert precision_after(notes[1]) == "fp32"
+
+
+def test_later_exits_are_eased_only_where_that_costs_nothing(notes, tmp_path, monkeypatch):
+    encoder = write_encoder(tmp_path / "encoder", notes[0].texts, num_hidden_layers=4)
+    folder, options = tmp_path / "tagger", TaggerOptions(encoder=str(encoder), epochs=40, learning_rate=3e-3)
+    training.train_tagger(*notes, options, folder)
+    plain = Settings.read(folder)
+    assert plain.confidence == 0.999, "so few spans show nothing"
+
+    monkeypatch.setattr(tuning, "_LEAST_SPANS", 1)
+    report = tuning.tune(folder, plain, notes[1])
+    assert Settings.read(folder).confidence == [0.999, 0.9921, 0.937, 0.5]
+    assert found(Tagger.load(folder), notes[1]) == span_keys(notes[1].spans) and report["f1"] == 1
+
+    monkeypatch.setattr(tuning, "_TOLERANCE", -1)
+    tuning.tune(folder, plain, notes[1])
+    assert Settings.read(folder).confidence == 0.999
 
 
 @pytest.mark.parametrize(("n_wrong", "wanted"), [(0, 0.5), (1, 0.5), (9, 0.6)])

@@ -8,6 +8,9 @@ import numpy as np
 
 from medgloss.neural.ragged import Array
 
+# The probability above which a token takes an exit: one for all exits, or one for each.
+Confidence = float | list[float]
+
 _FAMILY = {"bert", "camembert", "distilbert", "mpnet", "roberta", "xlm-roberta"}
 
 # From each relative's names for its weights to BERT's, in order.

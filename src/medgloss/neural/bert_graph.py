@@ -2,14 +2,17 @@
 
 import numpy as np
 
-from medgloss.neural.bert import bert_name, distance_buckets
+from medgloss.neural.bert import Confidence, bert_name, distance_buckets
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.graph import Graph
 from medgloss.neural.ragged import Array
 
+# ONNX's numbers for these types.
+_INT64, _BOOL = 7, 9
+
 
 def write_bert(
-    graph: Graph, checkpoint: Checkpoint, *, classifies: bool, confidence: float | None, hinted: bool
+    graph: Graph, checkpoint: Checkpoint, *, classifies: bool, confidence: Confidence | None, hinted: bool
 ) -> str:
     """From `ids`, sequences of one length with no padding, to a row of states or logits for each token."""
     bert = _Bert(graph, checkpoint, hinted)
@@ -27,8 +30,8 @@ class _Bert:
         self._weights = weights = {bert_name(name): value for name, value in checkpoint.weights()}
         self.n_layers = checkpoint.n_layers
         self._as_rows = np.array([-1, checkpoint.width])
-        self._as_sequences = graph.add("Concat", graph.add("Shape", "ids", end=2), np.array([-1]), axis=0)
         self._length = graph.add("Shape", "ids", start=1, end=2)
+        self._as_sequences = graph.add("Concat", np.array([-1]), self._length, self._as_rows[1:], axis=0)
 
         positions = weights["embeddings.position_embeddings.weight"][checkpoint.first_position :]
         if (types := weights.get("embeddings.token_type_embeddings.weight")) is not None:
@@ -50,27 +53,41 @@ class _Bert:
     def take(self, name: str) -> tuple[Array, Array]:
         return self._weights.pop(f"{name}.weight"), self._weights.pop(f"{name}.bias")
 
-    def with_exits(self, confidence: float, *, classifies: bool) -> str:
+    def with_exits(self, confidence: Confidence, *, classifies: bool) -> str:
+        """`origins` are the rows' places in the output, and `places` those among the sequences still read."""
         graph, add = self._graph, self._graph.add
-        states = rows = self.embedded
-        everywhere = add("Range", np.array(0), add("Size", self._ids), np.array(1))
-        places = add("Unsqueeze", everywhere, np.array([1]))
-        logits = ""
-        for number in range(self.n_layers):
+        states = rows = output = self.embedded
+        places = add("Range", np.array(0), add("Size", self._ids), np.array(1))
+        origins = add("Unsqueeze", places, np.array([1]))
+        for number, least in enumerate(np.broadcast_to(confidence, self.n_layers)):
             latest = graph.exact_linear(rows, *self.take(f"exits.{number}"))
             if classifies:
-                logits = add("ScatterND", logits, places, latest) if logits else latest
-            likeliest = add("ReduceMax", add("Softmax", latest), np.array([1]))
-            unsure = add("LessOrEqual", likeliest, np.array(confidence, np.float32))
-            stays = add("Equal", add("Mod", places, self._length), np.array(0))
-            going = add("Reshape", add("Or", unsure, stays), np.array([-1]))
-            places, rows = (add("Compress", each, going, axis=0) for each in (places, rows))
-            rows = self.layer(number, states, rows, places)
-            if number + 1 < self.n_layers or not classifies:
-                states = add("ScatterND", states, places, rows)
+                output = add("ScatterND", output, origins, latest) if number else latest
+            likeliest = add("ReduceMax", add("Softmax", latest), np.array([1]), keepdims=0)
+            unsure = add("LessOrEqual", likeliest, np.array(least, np.float32))
+            states, places, going = self._narrowed(states, places, unsure)
+            origins, rows = (add("Compress", each, going, axis=0) for each in (origins, rows))
+            column = add("Unsqueeze", places, np.array([1]))
+            rows = self.layer(number, states, rows, column)
+            states = add("ScatterND", states, column, rows)
+            if not classifies:
+                output = add("ScatterND", output, origins, rows)
         if not classifies:
-            return states
-        return add("ScatterND", logits, places, graph.exact_linear(rows, *self.take("classifier")))
+            return output
+        return add("ScatterND", output, origins, graph.exact_linear(rows, *self.take("classifier")))
+
+    def _narrowed(self, states: str, places: str, unsure: str) -> tuple[str, str, str]:
+        """The states of the sequences that have an unsure row, the new places, and which rows go on."""
+        add = self._graph.add
+        sequences = add("Reshape", states, self._as_sequences)
+        owners, steps = add("Div", places, self._length), add("Mod", places, self._length)
+        none = add("Expand", np.array(0), add("Shape", sequences, end=1))
+        is_open = add("ScatterElements", none, owners, add("Cast", unsure, to=_INT64), reduction="max")
+        kept = add("Cast", is_open, to=_BOOL)
+        going = add("Or", unsure, add("And", add("Equal", steps, np.array(0)), add("Gather", kept, owners)))
+        numbers = add("Gather", add("CumSum", is_open, np.array(0), exclusive=1), owners)
+        places = add("Compress", add("Add", add("Mul", numbers, self._length), steps), going, axis=0)
+        return add("Reshape", add("Compress", sequences, kept, axis=0), self._as_rows), places, going
 
     def layer(self, number: int, states: str, rows: str, places: str | None) -> str:
         """The next states of the `rows`, which stand at `places` among the `states`, or are all of them."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from medgloss.errors import MedglossError
-from medgloss.neural.bert import is_bert
+from medgloss.neural.bert import Confidence, is_bert
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.hardware import choose_device, native_float, usable_cores
 from medgloss.neural.onnx_runner import OnnxRunner
@@ -31,7 +31,7 @@ class Engine:
         checkpoint: Checkpoint,
         *,
         classifies: bool,
-        confidence: float | None = None,
+        confidence: Confidence | None = None,
         hinted: bool = False,
         device: str = "auto",
         precision: str = "auto",

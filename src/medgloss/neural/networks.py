@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel, AutoModelForTokenClassification
 
-from medgloss.neural.bert import bert_name, distance_buckets, is_bert
+from medgloss.neural.bert import Confidence, bert_name, distance_buckets, is_bert
 from medgloss.neural.checkpoint import Checkpoint
 
 # transformers ignores these files, and `Checkpoint.weights` reads them with the rest.
@@ -91,7 +91,7 @@ class Bert(Network):
     the logits with which each token left, and a plain encoder the state.
     """
 
-    def __init__(self, model: Any, checkpoint: Checkpoint, confidence: float | None) -> None:
+    def __init__(self, model: Any, checkpoint: Checkpoint, confidence: Confidence | None) -> None:
         super().__init__(model)
         self.confidence = confidence
         self._first_position = checkpoint.first_position
@@ -114,9 +114,10 @@ class Bert(Network):
         stages, rows = [], states.index_select(0, places)
         for number in range(self.model.config.num_hidden_layers):
             if self.confidence:
+                least = self.confidence[number] if isinstance(self.confidence, list) else self.confidence
                 logits = self.exits[number](self._drop(rows))
                 stages.append(Stage(places, logits))
-                unsure = logits.float().softmax(1).amax(1) <= self.confidence
+                unsure = logits.float().softmax(1).amax(1) <= least
                 going = (unsure | stays.flatten()[places]).nonzero()[:, 0]
                 places, rows = places[going], rows.index_select(0, going)
             rows = self._layer(f"encoder.layer.{number}", states, places, rows, bias)
@@ -172,13 +173,13 @@ class Bert(Network):
         return dropped
 
 
-def make_network(model: Any, checkpoint: Checkpoint, confidence: float | None = None) -> Network:
+def make_network(model: Any, checkpoint: Checkpoint, confidence: Confidence | None = None) -> Network:
     """The fastest form of the checkpoint's model. Any exits are new."""
     return Bert(model, checkpoint, confidence) if is_bert(checkpoint.config) else Network(model)
 
 
 def load_network(
-    checkpoint: Checkpoint, *, classifies: bool, confidence: float | None, hinted: bool = False
+    checkpoint: Checkpoint, *, classifies: bool, confidence: Confidence | None, hinted: bool = False
 ) -> Network:
     model = checkpoint.torch_model(AutoModelForTokenClassification if classifies else AutoModel)
     network = make_network(model, checkpoint, confidence)

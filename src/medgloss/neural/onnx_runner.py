@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from medgloss.neural.batches import batch_by_length
+from medgloss.neural.bert import Confidence
 from medgloss.neural.bert_graph import write_bert
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.graph import Graph, exact_integer_type
@@ -22,7 +23,7 @@ class OnnxRunner:
         checkpoint: Checkpoint,
         *,
         classifies: bool,
-        confidence: float | None,
+        confidence: Confidence | None,
         hinted: bool = False,
         int8: bool,
         threads: int,

@@ -6,6 +6,7 @@ import torch
 
 from medgloss.errors import MedglossError
 from medgloss.neural.batches import batch_by_length
+from medgloss.neural.bert import Confidence
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.networks import Network, load_network
 from medgloss.neural.ragged import Array, Ragged
@@ -31,7 +32,7 @@ class TorchRunner:
         checkpoint: Checkpoint,
         *,
         classifies: bool,
-        confidence: float | None,
+        confidence: Confidence | None,
         hinted: bool = False,
         device: str,
         precision: str,

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from medgloss.errors import MedglossError
+from medgloss.neural.bert import Confidence
 from medgloss.tagging.options import FLAT_METHODS
 from medgloss.tagging.pointers import N_OUTPUTS
 
@@ -23,7 +24,7 @@ class Settings:
     labels: Sequence[str]
     max_tokens: int
     threshold: float
-    confidence: float | None
+    confidence: Confidence | None
     int8_is_accurate: bool
     method: str = "softmax"
     bilstm: bool = False
