@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.storage_runs import TERMS, configure, contents, note, rows, run, write_notes, write_terms
 from medgloss.flows import annotate, ingest, preprocess, train
 from medgloss.flows.compact import compact
-from medgloss.storage import deletion, models
+from medgloss.storage import deletion, purging, models
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import writing
 from medgloss.tagging.options import TaggerOptions
@@ -75,7 +75,7 @@ class Sequence:
             self.notes = {id_: each for id_, each in self.notes.items() if id_ not in ids}
 
     def purge(self) -> None:
-        self.delete(deletion.purge)
+        self.delete(purging.purge)
 
     def mirror(self) -> None:
         if len(self.notes) > 4:

@@ -7,10 +7,11 @@ from medgloss.flows.link import build_link_indexes
 from medgloss.flows.shards import over_shards
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.storage.choices import chosen_corpora
 from medgloss.storage.compaction import compact
 from medgloss.storage.manifest import Shard
 from medgloss.storage.outcomes import Ingested, Processed
-from medgloss.storage.plan import Recipe, chosen_corpora, stale_shards
+from medgloss.storage.plan import Recipe, stale_shards
 from medgloss.storage.sources import Profile
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow

@@ -8,9 +8,10 @@ from medgloss.errors import MedglossError
 from medgloss.flows.annotate import build_indexes_for
 from medgloss.flows.ingest import build_indexes, ensure_terminology
 from medgloss.flows.link import build_link_indexes
+from medgloss.storage.choices import chosen_dataset
 from medgloss.storage.manifest import Model, Step
 from medgloss.storage.models import models_for_dataset, record_metrics
-from medgloss.storage.plan import Recipe, chosen_dataset
+from medgloss.storage.plan import Recipe
 from medgloss.storage.sources import Profile
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow

@@ -11,11 +11,11 @@ from medgloss.flows.train import register, train
 from medgloss.learning.options import TIME_WAS_UP, DistilOptions, LearnOptions
 from medgloss.linking.options import LinkerOptions
 from medgloss.neural.checkpoint import Checkpoint
+from medgloss.storage.choices import check_learning
 from medgloss.storage.jobs import Job
 from medgloss.storage.manifest import Model
 from medgloss.storage.models import chosen_teacher
 from medgloss.storage.outcomes import Learning, Trained
-from medgloss.storage.plan import check_learning
 from medgloss.storage.writer import Writer, writing
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tasks.declare import flow

@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from medgloss.flows.shards import over_shards
+from medgloss.storage.choices import chosen_corpora
 from medgloss.storage.compaction import compact
 from medgloss.storage.outcomes import Processed
-from medgloss.storage.plan import chosen_corpora, stale_shards, tokens_key
+from medgloss.storage.plan import stale_shards, tokens_key
 from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
 from medgloss.tasks.shards import preprocess_shard

@@ -5,8 +5,8 @@ from pathlib import Path
 from medgloss.flows.ingest import build_indexes, load_terminology
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.senses.options import SubstituteOptions
+from medgloss.storage.choices import chosen_corpora
 from medgloss.storage.outcomes import Ingested
-from medgloss.storage.plan import chosen_corpora
 from medgloss.storage.writer import writing
 from medgloss.tasks.declare import flow
 from medgloss.tasks.substitute import substitute_long_forms

@@ -8,11 +8,12 @@ from medgloss.flows.link import build_link_indexes
 from medgloss.flows.preprocess import preprocess_corpora
 from medgloss.linking.options import LinkerOptions
 from medgloss.senses.options import SenseOptions
+from medgloss.storage.choices import chosen_corpora, chosen_dataset
 from medgloss.storage.jobs import Job
 from medgloss.storage.manifest import Epoch, Model
 from medgloss.storage.models import add_model, record_metrics
 from medgloss.storage.outcomes import Trained
-from medgloss.storage.plan import chosen_corpora, chosen_dataset, key_of
+from medgloss.storage.plan import key_of
 from medgloss.storage.writer import Writer, writing
 from medgloss.tagging.options import TaggerOptions
 from medgloss.tasks.declare import flow

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from medgloss.storage.arrivals import Arrivals
+from medgloss.storage.choices import chosen_corpora
 from medgloss.storage.compaction import compact
 from medgloss.storage.guards import quiet_sources
 from medgloss.storage.manifest import Manifest
 from medgloss.storage.outcomes import Ingested, Night, Processed
-from medgloss.storage.plan import chosen_corpora, stale_shards, tokens_key, unannotated
+from medgloss.storage.plan import stale_shards, tokens_key, unannotated
 from medgloss.storage.receipts import Ingest, draft_receipt, forget_refused, standing_receipt
 from medgloss.storage.sources import Profile
 from medgloss.storage.workspace import Workspace

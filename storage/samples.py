@@ -7,6 +7,7 @@ import polars as pl
 from xxhash import xxh3_64_intdigest
 
 from medgloss.evaluation.examples import Labelled
+from medgloss.frames import detached
 from medgloss.storage.dataset_files import read_dataset
 from medgloss.storage.manifest import Dataset, Manifest
 from medgloss.storage.shards import read_texts
@@ -39,8 +40,7 @@ def sample_texts(
     def first(rows: pl.DataFrame) -> pl.DataFrame:
         kept = rows.sort("lot", "doc_key").unique("lot", keep="first", maintain_order=True)
         kept = kept.filter(size.cum_sum() - size < characters)
-        # Rows point into their shard's memory, and would keep all of it alive.
-        return kept.with_columns(pl.Series("text", kept["text"].to_list(), pl.String))
+        return kept.with_columns(detached(kept["text"]))
 
     schema = {"doc_key": pl.Int64, "text": pl.String, "language": pl.String, "lot": pl.UInt64}
     rows, n_held = pl.DataFrame(schema=schema), 0

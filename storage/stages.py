@@ -12,6 +12,7 @@ from medgloss.storage.plan import Recipe, lacks_index, stale_shards, tokens_key,
 from medgloss.storage.receipts import Ingest, draft_receipt, standing_receipt
 from medgloss.storage.sources import CorpusSource, LabelSource, Profile, Source, TerminologySource
 from medgloss.storage.workspace import Workspace
+from medgloss.wording import counted
 
 Stage = Literal[
     "ingest", "index", "preprocess", "word2vec", "learn", "tagger", "senses", "linker", "distil", "annotate"
@@ -109,9 +110,7 @@ def _over_shards(stage: Stage, corpus: str, stale: list[Shard], whys: list[str])
     if not stale:
         return Work(stage, corpus)
     count = sum(shard.n_texts for shard in stale)
-    return Work(
-        stage, corpus, "; ".join(dict.fromkeys(whys)), f"{count:,} document{'s' * (count != 1)}", count
-    )
+    return Work(stage, corpus, "; ".join(dict.fromkeys(whys)), counted(count, "document"), count)
 
 
 def _ingest(
@@ -135,7 +134,7 @@ def _ingest(
                 why = (
                     _FORCED if forced else "it is new, or its settings changed" if whole else "files changed"
                 )
-                ahead = f"{len(new):,} file{'s' * (len(new) != 1)}, {int(new['size'].sum()) / 1e6:,.1f} MB"
+                ahead = f"{counted(len(new), 'file')}, {int(new['size'].sum()) / 1e6:,.1f} MB"
                 return replace(work, why=why, ahead=ahead) if whole or len(new) else work
         is_current = label in manifest.sources and standing_receipt(manifest, draft_receipt(manifest, ingest))
     except (MedglossError, OSError) as error:

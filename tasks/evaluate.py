@@ -55,8 +55,9 @@ def score_sense_model(
 
     workspace = Workspace(root)
     labelled = read_split(workspace, dataset, split)
-    terminology = labelled.best_terminology([open_terminology(workspace, release) for release in releases])
-    examples = labelled.for_senses(terminology)
+    terminology, examples = labelled.in_best_terminology(
+        [open_terminology(workspace, each) for each in releases]
+    )
     terms = examples.instances["text"]
     if blind:
         examples = without_definitions(examples)

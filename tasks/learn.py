@@ -16,10 +16,11 @@ from medgloss.learning.options import TIME_WAS_UP, DistilOptions, LearnOptions, 
 from medgloss.learning.teaching import steps_taught
 from medgloss.neural.checkpoint import Checkpoint
 from medgloss.storage import tables
+from medgloss.storage.choices import chosen_corpora, chosen_release
 from medgloss.storage.datasets import read_split, read_training
 from medgloss.storage.linkers import GOLD_LINKS
 from medgloss.storage.manifest import Manifest, Model
-from medgloss.storage.plan import Recipe, chosen_corpora, chosen_release
+from medgloss.storage.plan import Recipe
 from medgloss.storage.samples import sample_texts
 from medgloss.storage.shards import in_shard, read_output
 from medgloss.storage.terminologies import open_terminology

@@ -12,10 +12,10 @@ from medgloss.evaluation.examples import Labelled
 from medgloss.frames import LABELLED_TEXTS, LABELS
 from medgloss.linking.examples import fitting_terminology
 from medgloss.linking.options import LinkerOptions
+from medgloss.storage.choices import chosen_release
 from medgloss.storage.datasets import read_split, read_training
 from medgloss.storage.linkers import LINK_INDEX_KEY, open_linker
 from medgloss.storage.manifest import Dataset, Model, Output, Release
-from medgloss.storage.plan import chosen_release
 from medgloss.storage.terminologies import open_terminology
 from medgloss.storage.workspace import Workspace
 from medgloss.tasks.declare import task

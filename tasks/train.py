@@ -85,14 +85,12 @@ def fit_senses(root: Path, dataset: str, options: SenseOptions) -> Training:
     workspace = Workspace(root)
     manifest = workspace.manifest()
     train, dev = read_training(workspace, manifest.datasets[dataset])
-    terminology = train.best_terminology(
+    terminology, examples = train.in_best_terminology(
         [open_terminology(workspace, r) for r in manifest.terminologies.values()]
     )
     folder = workspace.new_folder("senses")
     options = replace(options, device=workspace.settings.device_or(options.device))
-    summary = train_senses(
-        train.for_senses(terminology), dev.for_senses(terminology), terminology.glossary, options, folder
-    )
+    summary = train_senses(examples, dev.for_senses(terminology), terminology.glossary, options, folder)
     model = Model(
         step="senses",
         language=train.language(),

@@ -133,3 +133,8 @@ ABBREVIATIONS = schema({"doc": pl.Int32, "short_form": pl.String, "long_form": p
 TOKENS = schema(
     {"doc": pl.Int32, "position": pl.Int32, "start_char": pl.Int32, "end_char": pl.Int32, "token": pl.String}
 )
+
+
+def detached(strings: pl.Series) -> pl.Series:
+    """A copy of a few rows, which would otherwise keep alive all that they were taken from."""
+    return pl.Series(strings.name, strings.to_list(), pl.String)

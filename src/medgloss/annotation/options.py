@@ -7,7 +7,7 @@ from medgloss.errors import MedglossError
 # Part of every stored result's key. Raise it when a change to the code changes tokens or indexes.
 RULES_VERSION = 1
 # Part of the mentions' key alone. Raise it when linking, assertion or their word lists change.
-MENTIONS_VERSION = 3
+MENTIONS_VERSION = 4
 
 _CLASS_WORDS = (
     "disease disorder syndrome symptom sign finding condition drug medication agent chemical compound "

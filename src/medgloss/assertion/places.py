@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from medgloss.neural import ragged
+
 Places = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
@@ -52,8 +54,7 @@ def latest(*places: Places) -> Places:
 def ranges(first: Places, stop: Places) -> tuple[Places, Places]:
     """Every number in each range, after the row number of its range."""
     counts = np.maximum(stop - first, 0)
-    rows = np.repeat(np.arange(len(first)), counts)
-    return rows, np.arange(len(rows)) + (first - np.cumsum(counts) + counts)[rows]
+    return np.repeat(np.arange(len(first)), counts), ragged.ranges(first, counts)
 
 
 def covering(spans: Spans, size: int) -> Mask:

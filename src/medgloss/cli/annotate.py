@@ -6,22 +6,15 @@ from typing import Annotated
 import typer
 
 from medgloss.cli.ingest import CorpusName, with_document_options
-from medgloss.cli.parameters import (
-    DEFAULT_WORKSPACE,
-    DryRun,
-    OneCorpus,
-    Paths,
-    ProfileFlag,
-    SchedulerFlag,
-    WorkspaceFlag,
-)
+from medgloss.cli.parameters import DryRun, OneCorpus, Paths, ProfileFlag, SchedulerFlag, WorkspaceFlag
 from medgloss.cli.summaries import show_ingested, show_processed, show_work
 from medgloss.readers.documents.options import DocumentOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
+from medgloss.storage.choices import chosen_corpora
 from medgloss.storage.idle import idle_annotate, idle_preprocess, idle_run
 from medgloss.storage.outcomes import Ingested, Processed
-from medgloss.storage.plan import chosen_corpora
 from medgloss.storage.receipts import Ingest
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.sources import Profile
 from medgloss.storage.stages import annotation_work
 from medgloss.storage.workspace import Workspace

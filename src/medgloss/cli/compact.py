@@ -4,10 +4,11 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
-from medgloss.cli.summaries import counted
+from medgloss.cli.parameters import WorkspaceFlag
 from medgloss.storage import compaction
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.writer import writing
+from medgloss.wording import counted
 
 
 def compact(

@@ -5,16 +5,18 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
-from medgloss.cli.summaries import command, counted
+from medgloss.cli.parameters import WorkspaceFlag
+from medgloss.cli.summaries import command
 from medgloss.errors import MedglossError
-from medgloss.storage import deletion
+from medgloss.storage import deletion, purging
 from medgloss.storage.deletion import Deleted, Selection
 from medgloss.storage.erasure import remove_model
 from medgloss.storage.models import find_model
 from medgloss.storage.receipts import drop_receipts
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.terminologies import remove_release
 from medgloss.storage.writer import Writer, writing
+from medgloss.wording import counted
 
 _LIST = "one on each line, or a table with the column"
 
@@ -60,11 +62,11 @@ def delete(
     with writing(workspace, "lift" if lift else "purge" if purge else "delete", purging=purge) as writer:
         if lift:
             lines = [
-                f"Lifted the purge of {counted(deletion.lift(writer, selection), 'id')}. To read them back, "
+                f"Lifted the purge of {counted(purging.lift(writer, selection), 'id')}. To read them back, "
                 f"ingest their source, or run: {command(workspace, 'nightly', '--force', 'ingest')}"
             ]
         elif purge:
-            lines = _purged(deletion.purge(writer, selection, models), selection, workspace)
+            lines = _purged(purging.purge(writer, selection, models), selection, workspace)
         else:
             lines = _deleted(deletion.delete(writer, selection), selection) if selection else []
             lines += _remove(writer, models, terminology, dataset, workspace)

@@ -5,9 +5,10 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, DatasetFlag, JsonFlag, ProfileFlag, WorkspaceFlag
+from medgloss.cli.parameters import DatasetFlag, JsonFlag, ProfileFlag, WorkspaceFlag
 from medgloss.cli.summaries import show_records, show_values
-from medgloss.storage.plan import chosen_dataset
+from medgloss.storage.choices import chosen_dataset
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 
 app = typer.Typer(no_args_is_help=True, help="Score a model, or the whole pipeline, on a labelled set.")

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag, with_options
-from medgloss.cli.summaries import command, counted
+from medgloss.cli.parameters import WorkspaceFlag, with_options
+from medgloss.cli.summaries import command
 from medgloss.errors import MedglossError
 from medgloss.export.options import FORMATS, OmopOptions, Selection, format_of
 from medgloss.sql.connection import connect
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
+from medgloss.wording import counted
 
 if TYPE_CHECKING:
     from medgloss.export.omop import Coverage

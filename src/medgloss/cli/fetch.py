@@ -5,9 +5,11 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, with_options
-from medgloss.cli.summaries import command, counted
+from medgloss.cli.parameters import with_options
+from medgloss.cli.summaries import command
 from medgloss.fetch.options import SOURCES, FetchOptions
+from medgloss.storage.settings import DEFAULT_WORKSPACE
+from medgloss.wording import counted
 
 
 @with_options(

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, DatasetFlag, Paths, WorkspaceFlag, with_options
+from medgloss.cli.parameters import DatasetFlag, Paths, WorkspaceFlag, with_options
 from medgloss.cli.summaries import show_ingested
 from medgloss.errors import MedglossError
 from medgloss.readers.documents import options as documents
@@ -14,6 +14,7 @@ from medgloss.readers.labels import options as labelled
 from medgloss.readers.terminologies import options as terminologies
 from medgloss.storage.idle import idle_ingest
 from medgloss.storage.receipts import Ingest
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.sources import DATABASE_URL
 
 app = typer.Typer(no_args_is_help=True, help="Read a terminology, documents or labels into the workspace.")

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag, with_options
+from medgloss.cli.parameters import WorkspaceFlag, with_options
 from medgloss.cli.summaries import command, show_trained
 from medgloss.learning.options import DistilOptions, LearnOptions
+from medgloss.storage.choices import check_learning
 from medgloss.storage.models import chosen_teacher
 from medgloss.storage.outcomes import Learning
-from medgloss.storage.plan import check_learning
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 
 _SHARED = {

@@ -5,15 +5,17 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
-from medgloss.cli.summaries import counted, show_ingested
+from medgloss.cli.parameters import WorkspaceFlag
+from medgloss.cli.summaries import show_ingested
 from medgloss.errors import MedglossError
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.storage.idle import idle_ingest
 from medgloss.storage.manifest import Model, Release
 from medgloss.storage.models import models_for_corpus
 from medgloss.storage.receipts import Ingest
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
+from medgloss.wording import counted
 
 
 def link(

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, JsonFlag, WorkspaceFlag
+from medgloss.cli.parameters import JsonFlag, WorkspaceFlag
 from medgloss.cli.summaries import command, show_records, show_rows
 from medgloss.storage import models as registry
 from medgloss.storage.manifest import Manifest, Step
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import writing
 

@@ -5,10 +5,11 @@ from typing import Annotated, cast, get_args
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, DryRun, SchedulerFlag, WorkspaceFlag
+from medgloss.cli.parameters import DryRun, SchedulerFlag, WorkspaceFlag
 from medgloss.cli.summaries import show_ingested, show_processed, show_work
 from medgloss.errors import MedglossError
 from medgloss.storage.idle import idle_nightly
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.stages import Stage, night_ahead
 from medgloss.storage.workspace import Workspace
 

@@ -9,7 +9,6 @@ from typing import Annotated, Any, get_origin, get_type_hints
 
 import typer
 
-from medgloss.storage.settings import DEFAULT_WORKSPACE as DEFAULT_WORKSPACE
 from medgloss.storage.settings import WORKSPACE
 from medgloss.storage.sources import Profile
 

@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from medgloss.cli.export import Force, count_unannotated, open_for_output, with_selection
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
+from medgloss.cli.parameters import WorkspaceFlag
 from medgloss.export.options import Selection
 from medgloss.sql.connection import connect
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 
 

@@ -12,8 +12,9 @@ from zoneinfo import available_timezones
 import typer
 from filelock import FileLock, Timeout
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
+from medgloss.cli.parameters import WorkspaceFlag
 from medgloss.errors import MedglossError
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import writing
 

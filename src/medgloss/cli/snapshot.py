@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, JsonFlag, WorkspaceFlag
+from medgloss.cli.parameters import JsonFlag, WorkspaceFlag
 from medgloss.cli.summaries import command, show_records
 from medgloss.storage import snapshots
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 
 app = typer.Typer(

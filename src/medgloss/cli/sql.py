@@ -13,11 +13,12 @@ import duckdb
 import polars as pl
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, WorkspaceFlag
+from medgloss.cli.parameters import WorkspaceFlag
 from medgloss.errors import MedglossError
 from medgloss.spreadsheets import write_csv
 from medgloss.sql.connection import connect
 from medgloss.sql.quoting import identifier
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -5,12 +5,12 @@ from dataclasses import asdict
 from typing import Any
 
 from medgloss.cli.models import model_records
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, JsonFlag, WorkspaceFlag
+from medgloss.cli.parameters import JsonFlag, WorkspaceFlag
 from medgloss.cli.summaries import show_records, show_work
 from medgloss.storage.guards import quiet_sources
 from medgloss.storage.manifest import Manifest
 from medgloss.storage.plan import count_documents, unannotated
-from medgloss.storage.settings import Settings
+from medgloss.storage.settings import DEFAULT_WORKSPACE, Settings
 from medgloss.storage.stages import TRAINING, survey
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import ensure_published

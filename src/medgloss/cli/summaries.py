@@ -5,10 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE
 from medgloss.storage.manifest import Kind
 from medgloss.storage.outcomes import Ingested, Processed, Trained
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.stages import Work
+from medgloss.wording import counted
 
 _NAMES = {"terminology": "Terminology", "corpus": "Corpus", "labels": "Dataset"}
 
@@ -17,10 +18,6 @@ def command(workspace: Path, *words: str) -> str:
     """A command to suggest, as the user would type it."""
     flag = [] if workspace == DEFAULT_WORKSPACE else ["--workspace", str(workspace)]
     return shlex.join(["medgloss", *words, *flag])
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def show_ingested(workspace: Path, *outcomes: Ingested) -> None:

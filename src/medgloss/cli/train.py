@@ -6,14 +6,15 @@ from typing import Annotated
 
 import typer
 
-from medgloss.cli.parameters import DEFAULT_WORKSPACE, DatasetFlag, OneCorpus, WorkspaceFlag, with_options
+from medgloss.cli.parameters import DatasetFlag, OneCorpus, WorkspaceFlag, with_options
 from medgloss.cli.summaries import show_ingested, show_trained
 from medgloss.linking.options import HELP as LINKER_HELP
 from medgloss.linking.options import LinkerOptions
 from medgloss.readers.terminologies.options import TerminologyOptions
 from medgloss.senses.options import METHODS, SenseOptions, SubstituteOptions
-from medgloss.storage.plan import chosen_corpora, chosen_dataset
+from medgloss.storage.choices import chosen_corpora, chosen_dataset
 from medgloss.storage.receipts import Ingest
+from medgloss.storage.settings import DEFAULT_WORKSPACE
 from medgloss.storage.workspace import Workspace
 from medgloss.tagging.options import FUSIONS, TaggerOptions
 from medgloss.word2vec.options import Word2VecOptions

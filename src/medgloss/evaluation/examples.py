@@ -83,21 +83,19 @@ class Labelled:
             self.texts["text"], rows.select(*SPAN, "text", "candidates"), rows.select(gold).to_series()
         )
 
-    def best_terminology(self, terminologies: Sequence[Terminology]) -> Terminology:
-        """The terminology that offers the most instances their gold concept as a candidate."""
-
-        def n_reachable(terminology: Terminology) -> int:
-            examples = self.for_senses(terminology)
-            offered = examples.instances.select(pl.lit(examples.gold).is_in(pl.col("candidates")).sum())
-            return int(offered.item())
-
-        counts = [n_reachable(terminology) for terminology in terminologies]
+    def in_best_terminology(self, terminologies: Sequence[Terminology]) -> tuple[Terminology, Examples]:
+        """The terminology that offers the most instances their gold concept, and `for_senses` in it."""
+        made = [(terminology, self.for_senses(terminology)) for terminology in terminologies]
+        counts = [
+            each.instances.select(pl.lit(each.gold).is_in(pl.col("candidates")).sum()).item()
+            for _, each in made
+        ]
         if not any(counts):
             raise MedglossError(
                 "No loaded terminology has a gold concept of this dataset under the term that the dataset "
                 "marks. Load the dataset's terminology or sense inventory with `medgloss ingest terminology`."
             )
-        return terminologies[counts.index(max(counts))]
+        return made[counts.index(max(counts))]
 
     def _hashes(self) -> pl.Series:
         return pl.Series(

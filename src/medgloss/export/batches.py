@@ -10,6 +10,7 @@ from duckdb import DuckDBPyConnection
 from medgloss.assertion.options import FLAGS
 from medgloss.export.selection import value_of
 from medgloss.progress import progress
+from medgloss.text.tokens import with_text
 
 MENTION_ORDER = "corpus, doc_id, start_char NULLS FIRST, end_char DESC, score DESC, concept_id, label"
 # Every format needs a label, and not every terminology has types.
@@ -46,10 +47,8 @@ class Batch:
         )
 
     def quotes(self, texts: pl.Series) -> pl.Series:
-        """Each span's slice of its text. Python finds an offset at once, where Polars counts up to it."""
-        strings = texts.to_list()
-        edges = zip(*(self.spans[name].to_list() for name in ("doc", "start_char", "end_char")), strict=True)
-        return pl.Series("text", [strings[doc][start:end] for doc, start, end in edges], pl.String)
+        """Each span's slice of its text."""
+        return with_text(self.spans, texts.to_list())["text"]
 
     def by_document(self, values: pl.Series) -> pl.Series:
         """A value for each span, as a list for each document."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from medgloss.errors import MedglossError, NothingToLearnError, check_ranges
+from medgloss.wording import counted
 
 # Learning needs at least so many documents, or so much text.
 LEAST_DOCUMENTS, LEAST_CHARACTERS = 50, 100_000
@@ -59,7 +60,7 @@ class DistilOptions:
 def check_size(n_documents: int, n_characters: int) -> None:
     if n_documents < LEAST_DOCUMENTS and n_characters < LEAST_CHARACTERS:
         raise too_small(
-            f"it has {n_documents:,} document{'s' * (n_documents != 1)} to read, and the least is "
+            f"it has {counted(n_documents, 'document')} to read, and the least is "
             f"{LEAST_DOCUMENTS} different ones, or {LEAST_CHARACTERS:,} characters"
         )
 

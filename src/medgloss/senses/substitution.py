@@ -141,9 +141,8 @@ def _sample(parts: list[pl.DataFrame], options: SubstituteOptions) -> pl.DataFra
     )
     if options.max_examples:
         rows = rows.filter(turn < options.max_examples)
-    # Rows point into their batch's memory, and would keep all of it alive.
     texts = rows.select("doc_id", "text").unique("doc_id")
-    texts = texts.with_columns(pl.Series("text", texts["text"].to_list(), pl.String))
+    texts = texts.with_columns(frames.detached(texts["text"]))
     return rows.drop("text").join(texts, on="doc_id").select(rows.columns)
 
 

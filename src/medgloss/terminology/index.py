@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from medgloss.neural.ragged import ranges
 from medgloss.terminology.arrays import map_array, map_table
 from medgloss.terminology.terms import BASE, hash_names
 
@@ -81,7 +82,7 @@ class NameIndex:
         first = np.searchsorted(self.entries["key"], keys)
         counts = np.searchsorted(self.entries["key"], keys, side="right") - first
         query = np.repeat(np.arange(len(keys), dtype=np.uint32), counts)
-        rows = np.arange(len(query)) + np.repeat(first - np.cumsum(counts) + counts, counts)
+        rows = ranges(first, counts)
         found = pl.DataFrame({"query": query} | {name: self.entries[name][rows] for name in ENTRIES})
         lower, cased, meant = (spellings[name].gather(query) for name in ("lower", "cased", "meant"))
         case = pl.col("case")

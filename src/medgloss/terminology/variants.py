@@ -64,7 +64,8 @@ _GROUPS: tuple[Iterable[Rule], ...] = (
     [
         *((rf"^(.* )?{noun} ([a-z].*)$", f"${{1}}{adjective} $2") for noun, adjective in ORGANS.items()),
         *((rf"^(.* )?{adjective} ([a-z].*)$", f"${{1}}{noun} $2") for noun, adjective in ORGANS.items()),
-        (r"\burinary (bladder .*)$", "$1"),
+        # A Unicode word boundary would put the whole group on a slow engine, for any name with an accent.
+        (r"(?-u:\b)urinary (bladder .*)$", "$1"),
         (r"^(.*diabetes) mellitus(.*)$", "$1$2"),
     ],
     [
