@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks.storage_runs import TERMS, configure, contents, note, rows, run, write_notes, write_terms
 from medgloss.flows import annotate, ingest, preprocess, train
 from medgloss.flows.compact import compact
-from medgloss.storage import deletion, purging, models
+from medgloss.storage import deletion, models, purging
 from medgloss.storage.workspace import Workspace
 from medgloss.storage.writer import writing
 from medgloss.tagging.options import TaggerOptions
