@@ -67,8 +67,11 @@ def test_lexicons(write):
         "colon",
         "肾盂",
     ]
-    with pytest.raises(MedglossError, match=r"b\.txt: it is not UTF-8"):
-        read_lexicon(str(write("b.txt", "肾盂".encode("gbk"))))
+    words = "肾盂 输尿管 膀胱 切除术 活组织检查 胆囊".split()
+    for encoding in ("gbk", "utf-16"):
+        assert sorted(read_lexicon(str(write("b.txt", "\n".join(words).encode(encoding))))) == sorted(words)
+    with pytest.raises(MedglossError, match=r"absent\.txt: does not exist"):
+        read_lexicon("absent.txt")
 
 
 def _lcs(a, b):

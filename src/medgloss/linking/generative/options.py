@@ -20,7 +20,7 @@ HELP = {
     "generator_batch_tokens": "generate-rerank: the tokens in a batch of its examples.",
     "shared_generator": "generate-rerank: one model for the three granularities, in place of one each.",
     "names_per_epoch": "generate-rerank: the terminology's names that join the labels in each epoch.",
-    "lexicon": "generate-rerank: a UTF-8 file of words that the segmenter keeps whole, one a line.",
+    "lexicon": "generate-rerank: a file of words that the segmenter keeps whole, one a line.",
     "lexicon_words": "generate-rerank: how many of the terminology's commonest words join the lexicon.",
     "beams": "generate-rerank: the beams of decoding.",
     "keep": "generate-rerank: the concepts that the filter keeps for a pseudo term, besides ties.",

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from medgloss.linking.generative.catalogue import spelling
 from medgloss.linking.generative.options import MOST_WORDS
 from medgloss.neural.ragged import Ragged
 from medgloss.preprocess.words import find_words
+from medgloss.readers.sources import find_sources
 
 Unit = Literal["character", "word"]
 
@@ -36,13 +38,9 @@ _FILE = "vocabulary.json"
 
 
 def read_lexicon(path: str) -> list[str]:
-    try:
-        lines = Path(path).expanduser().read_text(encoding="utf-8-sig").splitlines()
-    except (OSError, UnicodeError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "it is not UTF-8"
-        raise MedglossError(
-            f"Cannot read the lexicon {path}: {cause}. Give a UTF-8 text file with one word a line."
-        ) from error
+    with TemporaryDirectory() as scratch:
+        sources = find_sources(Path(path).expanduser(), Path(scratch))
+        lines = [line for source in sources for line in source.text().splitlines()]
     words = pl.select(spelling(pl.lit(pl.Series(lines, dtype=pl.String)))).to_series()
     if len(words := words.filter(words.str.len_chars() > 1).unique()) > MOST_WORDS:
         raise MedglossError(f"The lexicon {path} has {len(words):,} words. Keep up to {MOST_WORDS:,}.")
