@@ -13,8 +13,9 @@ demo: .venv/installed
 test: .venv/installed-dev
 	$(MAKE) --jobs 2 --no-print-directory lint pytest
 
+# The workers fill the cores, and torch's own threads would only wait for each other.
 pytest: .venv/installed-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -4,6 +4,7 @@ The steps of one input share a process and a Prefect server, so start-up is left
 """
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -51,7 +52,7 @@ def _time_steps(folder: Path, documents: Path, terminology: Path) -> dict[str, f
     root = folder / "workspace"
 
     def command(line: str) -> None:
-        app([*shlex.split(line.format(folder)), "--workspace", str(root)], standalone_mode=False)
+        app([*shlex.split(line), "--workspace", str(root)], standalone_mode=False)
 
     def seconds(step: Callable[[], object]) -> float:
         started = time.perf_counter()
@@ -65,7 +66,9 @@ def _time_steps(folder: Path, documents: Path, terminology: Path) -> dict[str, f
                 if terminology.name in ws.MESH or "('" not in query:
                     database.execute(query).fetchall()
 
-    command(f"ingest terminology {terminology}")
+    # This builds both of the terminology's indexes.
+    (folder / "term.csv").write_text("term\ngout\n")
+    command(f"link {folder}/term.csv --terminology {terminology} --out {folder}/linked.csv")
     lines = {
         "ingest corpus": f"ingest corpus {documents}",
         "annotate": "annotate",
@@ -74,9 +77,11 @@ def _time_steps(folder: Path, documents: Path, terminology: Path) -> dict[str, f
         "train word2vec --epochs 1": "train word2vec --epochs 1",
         "report --with-text": "report --with-text",
         **{
-            f"export {kind}": f"export --format {kind} --out {{}}/out.{kind}"
+            f"export {kind}": f"export --format {kind} --out {folder}/out.{kind}"
             for kind in ("parquet", "csv", "jsonl", "pubtator", "bioc", "omop")
         },
+        "link": f"link {folder}/out.parquet --column text --out {folder}/linked.parquet",
+        "nightly, unchanged": "nightly",
         "status": "status",
         "snapshot create": "snapshot create study",
     }
@@ -88,11 +93,13 @@ def _time_steps(folder: Path, documents: Path, terminology: Path) -> dict[str, f
         "Python: document": seconds(lambda: workspace.document(stored["doc_id"][0]).html()),
         "Python: annotate": seconds(lambda: workspace.annotate(stored["text"])),
         "delete --purge": seconds(partial(command, f"delete --purge --document {stored['doc_id'][0]}")),
+        "compact --thorough": seconds(partial(command, "compact --thorough")),
         "million characters": sum(stored["text"].str.len_chars()) / 1e6,
     }
 
 
 if __name__ == "__main__":
+    os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "ERROR"
     from medgloss.tasks.server import temporary_server
 
     with redirect_stdout(sys.stderr), temporary_server():

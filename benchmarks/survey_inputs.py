@@ -40,7 +40,7 @@ def chinese(data: Path, out: Path, times: int) -> Input:
     names = sorted({text[int(first) : int(last) + 1] for text, first, last, _ in spans})
     pl.DataFrame({"name": names}).with_row_index("concept_id").write_csv(out / "terms.csv")
     texts = ["\n".join(row[0] for row in rows[at : at + 10] if row) for at in range(0, len(rows), 10)]
-    return _write_table(texts, 13_000 * times, out), out / "terms.csv"
+    return _write_table(texts, 6_000 * times, out), out / "terms.csv"
 
 
 def tiny_files(data: Path, out: Path, times: int) -> Input:

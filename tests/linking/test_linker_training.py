@@ -156,7 +156,7 @@ def test_clusters_find_a_vector_that_is_there(monkeypatch):
 
 def test_generate_rerank_is_trained_and_scored_as_any_linker(terms, tmp_path):
     encoder = write_encoder(tmp_path / "encoder", TABLE.splitlines())
-    sizes = {"generator_epochs": 1, "generator_width": 16, "generator_layers": 1, "reranker_epochs": 1}
+    sizes = {"generator_epochs": 8, "generator_width": 16, "generator_layers": 1, "reranker_epochs": 1}
     options = LinkerOptions(method="generate-rerank", encoder=str(encoder), min_score=0, **sizes)
     (tmp_path / "model").mkdir()
     labelled = pairs(TAUGHT)
