@@ -17,6 +17,9 @@ from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
 from medgloss.tasks.shards import annotate_shard
 
+# In characters: about 10,000 abstracts.
+_THREADS_UP_TO = 16_000_000
+
 
 @flow
 def run(
@@ -82,6 +85,7 @@ def annotate_corpora(
         annotate_shard,
         parameters,
         "Annotating",
+        threads_up_to=_THREADS_UP_TO,
         scheduler=scheduler,
         transformer=any(recipe.uses_transformer for recipe in recipes.values()),
     )

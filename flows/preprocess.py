@@ -11,6 +11,9 @@ from medgloss.storage.writer import Writer, writing
 from medgloss.tasks.declare import flow
 from medgloss.tasks.shards import preprocess_shard
 
+# In characters. Cleaning is quick, and each process must import NLTK.
+_THREADS_UP_TO = 100_000_000
+
 
 @flow
 def preprocess(
@@ -36,5 +39,5 @@ def preprocess_corpora(
         lambda _: {"options": options},
         "Preprocessing",
         scheduler=scheduler,
-        on_threads=True,
+        threads_up_to=_THREADS_UP_TO,
     )

@@ -23,8 +23,6 @@ Work = Callable[..., ShardResult]
 
 # How often to look whether a cluster has grown, or lost its workers.
 _POLL_S = 2
-# In characters. With less, starting processes takes longer than they save.
-_WORTH_PROCESSES = 16_000_000
 
 
 def over_shards(
@@ -37,18 +35,19 @@ def over_shards(
     *,
     scheduler: str | None = None,
     transformer: bool = False,
-    on_threads: bool = False,
+    threads_up_to: int,
 ) -> Processed:
     """After a failure no more tasks start, and those under way are still committed.
 
-    Without a `scheduler` the setting holds, and an empty one keeps the work on this machine. There a large
-    job gets worker processes, unless it runs as well `on_threads`, as a `transformer` does.
+    Without a `scheduler` the setting holds, and an empty one keeps the work on this machine. There, worker
+    processes repay their start above `threads_up_to` characters. A `transformer` needs none.
     """
     started = time.perf_counter()
     n_documents, n_rows, n_failed = sum(shard.n_texts for shard in stale), 0, 0
     address = writer.workspace.settings.scheduler if scheduler is None else scheduler
+    is_large = sum(shard.n_characters for shard in stale) > threads_up_to
     with (
-        _workers(writer.workspace, work, stale, address, transformer, on_threads) as (placed, slots),
+        _workers(writer.workspace, work, len(stale), address, transformer, is_large) as (placed, slots),
         progress(description, total=n_documents, unit="documents") as advance,
     ):
         shard_task = task(placed)
@@ -73,14 +72,14 @@ def over_shards(
 def _workers(
     workspace: Workspace,
     work: Work,
-    stale: Sequence[Shard],
+    n_shards: int,
     address: str,
     transformer: bool,
-    on_threads: bool,
+    is_large: bool,
 ) -> Iterator[tuple[Work, Callable[[], int]]]:
     """Choose where the work runs, and give it with a function for how many tasks to keep in flight."""
     cores = workspace.settings.cores
-    if address and stale:
+    if address and n_shards:
         if not find_spec("prefect_dask"):
             raise MedglossError(
                 "A scheduler needs Dask. Install medgloss with its dask extra, as medgloss[dask]."
@@ -89,13 +88,13 @@ def _workers(
 
         with on_cluster(workspace, address, transformer=transformer) as cluster:
             yield work, cluster.slots
-    elif transformer or on_threads or sum(shard.n_characters for shard in stale) < _WORTH_PROCESSES:
+    elif transformer or not is_large:
         yield work, lambda: cores
     else:
         from medgloss.tasks.processes import in_processes
 
         # With tasks in reserve, no process waits for the writer's commit.
-        yield in_processes(work, min(cores, len(stale))), lambda: 2 * cores
+        yield in_processes(work, min(cores, n_shards)), lambda: 2 * cores
 
 
 def _finishing(

@@ -1,5 +1,6 @@
 """Worker processes on this machine. Threads would queue for the interpreter, and use few of its cores."""
 
+import multiprocessing
 import os
 import signal
 import threading
@@ -21,6 +22,9 @@ _IDLE_S = 30
 
 def in_processes(work: Callable[Parameters, Result], count: int) -> Callable[Parameters, Result]:
     """The work, done by one of so many processes while the caller waits."""
+    # A worker of Celery or of a multiprocessing pool may have no children.
+    if multiprocessing.current_process().daemon:
+        return work
     # Unlike multiprocessing, loky does not run the user's script again in each process.
     pool = get_reusable_executor(
         count, timeout=_IDLE_S, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD

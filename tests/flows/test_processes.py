@@ -1,5 +1,6 @@
 """Worker processes give what threads give. The tests lower the sizes at which they start."""
 
+import multiprocessing
 import os
 import random
 import signal
@@ -29,7 +30,8 @@ def use_processes(monkeypatch):
 
     def turn_on():
         monkeypatch.setattr("medgloss.tasks.processes.in_processes", spy)
-        monkeypatch.setattr("medgloss.flows.shards._WORTH_PROCESSES", 1)
+        for flow in ("annotate", "preprocess"):
+            monkeypatch.setattr(f"medgloss.flows.{flow}._THREADS_UP_TO", 0)
         monkeypatch.setattr("medgloss.readers.documents.read._GROUP_BYTES", 20_000)
         return names
 
@@ -50,9 +52,11 @@ def test_a_run_in_processes_stores_what_one_on_threads_does(user, use_processes)
     for name in ("threads", "processes"):
         user.write(f"{name}/medgloss.toml", SETTINGS)
     user("run notes --terminology terms.csv -w threads")
+    user("preprocess -w threads")
     ran = use_processes()
     user("run notes --terminology terms.csv -w processes")
-    assert ran == {"_spill", "annotate_shard"}
+    user("preprocess -w processes")
+    assert ran == {"_spill", "annotate_shard", "preprocess_shard"}
     expected = contents(user.folder / "threads")
     assert len(expected["documents"]) == 32 and expected["mentions"]
     assert contents(user.folder / "processes") == expected
@@ -87,6 +91,11 @@ def test_a_worker_follows_the_program_to_another_folder(tmp_path, monkeypatch):
     in_processes(os.getcwd, 1)()
     monkeypatch.chdir(tmp_path)
     assert in_processes(os.getcwd, 1)() == str(tmp_path)
+
+
+def test_a_daemon_does_the_work_itself(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert in_processes(os.getpid, 2)() == os.getpid()
 
 
 def test_a_killed_worker_is_explained_and_replaced():

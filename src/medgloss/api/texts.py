@@ -1,6 +1,7 @@
 """Annotating a user's strings a batch at a time, so that working memory does not grow with their number."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 
@@ -8,10 +9,15 @@ from medgloss import frames
 from medgloss.annotation.annotator import Annotations
 from medgloss.api.results import Annotated
 from medgloss.errors import MedglossError
+from medgloss.neural.batches import chunk_by_size
+from medgloss.neural.hardware import usable_cores
 from medgloss.readers.limits import MAX_DOCUMENT_CHARS
 from medgloss.text.batch import TextBatch
 
 Texts = str | Iterable[str | None]
+
+# More would only queue for the interpreter.
+_MOST_THREADS = 3
 
 
 def annotate_texts(texts: Texts, annotate: Callable[[TextBatch], Annotations], characters: int) -> Annotated:
@@ -19,12 +25,14 @@ def annotate_texts(texts: Texts, annotate: Callable[[TextBatch], Annotations], c
     column = pl.Series("text", strings, pl.String)
     sizes = column.str.len_chars().cast(pl.Int64) + 1
     parts = [pl.DataFrame(schema=each) for each in (frames.MENTIONS, frames.ABBREVIATIONS, frames.CANDIDATES)]
-    first = 0
-    for count in (sizes.cum_sum() // characters).unique_counts():
-        found = annotate(TextBatch(column.slice(first, count)))
-        for part, frame in zip(parts, (found.mentions, found.abbreviations, found.candidates), strict=True):
-            part.vstack(frame.with_columns(pl.col("doc") + first), in_place=True)
-        first += count
+    batches = chunk_by_size(sizes.to_numpy(), characters)
+    with ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS)) as pool:
+        results = pool.map(lambda rows: annotate(TextBatch(column[rows])), batches)
+        for rows, found in zip(batches, results, strict=True):
+            for part, frame in zip(
+                parts, (found.mentions, found.abbreviations, found.candidates), strict=True
+            ):
+                part.vstack(frame.with_columns(pl.col("doc") + rows.start), in_place=True)
     return Annotated(strings, *(part.rechunk() for part in parts))
 
 
