@@ -1,4 +1,4 @@
-"""The tables of docs/generate-rerank.md: `python -m benchmarks.generate_rerank DATA SCRATCH [--paper]`.
+"""The tables of docs/benchmarks.md: `python -m benchmarks.generate_rerank DATA SCRATCH [--paper]`.
 
 The trained models stay in SCRATCH for the next run. `--paper` takes the paper's sizes, which need a GPU.
 """

@@ -1,4 +1,4 @@
-"""The accuracy tables of docs/senses.md: `python -m benchmarks.senses_accuracy DATA SCRATCH TABLE...`.
+"""The sense tables of docs/benchmarks.md: `python -m benchmarks.senses_accuracy DATA SCRATCH TABLE...`.
 
 Together they take more than an hour on one core. The encoder's states stay in SCRATCH for the next table.
 """

@@ -1,4 +1,4 @@
-"""Train and score every row of the accuracy tables in docs/tagger.md.
+"""Train and score every row of the tagger's tables in docs/benchmarks.md.
 
 Finished rows are kept in the scratch folder, and a row that was stopped goes on where it was.
 """

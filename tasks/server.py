@@ -60,6 +60,8 @@ def temporary_server() -> Iterator[None]:
             settings.PREFECT_API_AUTH_STRING: password,
             settings.PREFECT_SERVER_API_AUTH_STRING: password,
             settings.PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED: False,
+            # Writing each task's states one by one takes a tenth of a core. The rest are written at the end.
+            settings.PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE: 300,
         }
         with settings.temporary_settings(own), local_server(listener, ephemeral=True, ignore_cache=True):
             try:
