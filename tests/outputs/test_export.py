@@ -9,8 +9,9 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from benchmarks.given import store_annotated
 from medgloss.errors import MedglossError
-from medgloss.export import brat
+from medgloss.export import brat, selection
 from medgloss.export.options import FORMATS
 from tests.outputs.notes import Notes, mention
 
@@ -128,3 +129,24 @@ def test_neither_prefect_nor_torch_is_imported():
     modules = "medgloss.cli.export, medgloss.cli.report, medgloss.export.write, medgloss.report.page"
     check = f"import sys, {modules}; assert not {{'prefect', 'torch'}} & sys.modules.keys()"
     subprocess.run([sys.executable, "-c", check], check=True)
+
+
+def test_an_export_larger_than_its_memory_goes_through_the_disk(medgloss, tmp_path, monkeypatch):
+    n_documents, n_each, words = 6_000, 100, "a long name for a fever"
+    text = f"{words}, " * n_each
+    spans = pl.DataFrame(
+        [mention(text, (at, at + len(words)), "D1", words * 4) for at in range(0, len(text), 25)]
+    )
+    documents = pl.select(
+        doc_id=pl.int_range(n_documents).cast(pl.String),
+        text=pl.format(text + "{}", pl.int_range(n_documents)),
+    )
+
+    def mentions_of(stored):
+        return stored.select(doc=pl.int_range(pl.len())).join(spans, how="cross")
+
+    store_annotated(tmp_path / "workspace", {"notes": [documents]}, mentions_of)
+    monkeypatch.setattr(selection, "_MEMORY", "80MB")
+    monkeypatch.setattr(selection, "_THREADS", 1)
+    medgloss(tmp_path / "workspace", "export", "--format", "pubtator", "--out", "all.txt")
+    assert Path("all.txt").read_text().count("\tD1") == n_documents * n_each

@@ -143,8 +143,7 @@ def paired(notes, texts):
 
 @pytest.mark.parametrize("format", PATHS)
 def test_medgloss_reads_back_the_same_spans(medgloss, root, notes, format, tmp_path, monkeypatch):
-    monkeypatch.setattr(batches, "_BYTES", 20_000)
-    monkeypatch.setattr(batches, "_ROWS", 100)
+    monkeypatch.setattr(batches, "_BYTES", 5_000)
     medgloss(root, "export", "--format", format, "--out", PATHS[format])
     found = read_labels([Path(PATHS[format])], LabelOptions(), tmp_path / "scratch")
     assert found.rejects.rows() == []

@@ -9,14 +9,15 @@ from duckdb import DuckDBPyConnection
 
 from medgloss.assertion.options import FLAGS
 from medgloss.export.selection import value_of
+from medgloss.neural.batches import chunk_by_size
 from medgloss.progress import progress
 from medgloss.text.tokens import with_text
 
-MENTION_ORDER = "corpus, doc_id, start_char NULLS FIRST, end_char DESC, score DESC, concept_id, label"
+_ORDER_IN_DOCUMENT = "start_char, end_char DESC, score DESC, concept_id, label"
+MENTION_ORDER = f"corpus, doc_id, {_ORDER_IN_DOCUMENT}"
 # Every format needs a label, and not every terminology has types.
 _NO_LABEL = "Concept"
-_ROWS = 8192
-_BYTES = 1 << 24
+_BYTES, _BYTES_BESIDE_TEXT = 1 << 22, 100
 _OF_DOCUMENTS = ("corpus", "doc_id", "patient_id", "encounter_id", "date")
 _OF_MENTIONS = ("start_char", "end_char", "label", "concept_id", "concept_name", "score", "section", "cue")
 
@@ -61,39 +62,29 @@ def read_batches(
     database: DuckDBPyConnection, *, mentions: str = "chosen_mentions", more: tuple[str, ...] = ()
 ) -> Iterator[Batch]:
     """The chosen documents in order of their ids. `more` names further columns of the view `mentions`."""
-    n_documents = value_of(database, "SELECT count(*) FROM chosen_documents")
     several = value_of(database, "SELECT count(DISTINCT corpus) > 1 FROM chosen_documents")
     corpus = pl.col("corpus").str.replace_many(["%", "."], ["%25", "%2E"])
     unique_id = corpus + "." + pl.col("doc_id") if several else pl.col("doc_id")
-    columns = (*_OF_MENTIONS, *FLAGS, *more)
-    # One sort puts each document just before its mentions. Unlike a join of lists, a sort can go to disk.
-    query = f"""
-        SELECT {", ".join(_OF_DOCUMENTS)}, text FROM chosen_documents
-        UNION ALL BY NAME SELECT corpus, doc_id, {", ".join(columns)} FROM {mentions}
-        ORDER BY {MENTION_ORDER}"""
-    with progress("Exporting", total=n_documents, unit="documents") as advance:
-        for rows in _whole_documents(read_frames(database, query, _ROWS)):
-            is_document = pl.col("start_char").is_null()
-            rows = rows.with_columns(doc=is_document.cum_sum() - 1)
-            documents = rows.filter(is_document).select("doc", *_OF_DOCUMENTS, "text", id=unique_id)
-            yield Batch(documents, rows.filter(~is_document).select("doc", *columns))
+    # Sorted apart, each goes to disk as it grows. One sort of both, or a join of lists, runs out of memory.
+    database.execute(
+        f"""CREATE OR REPLACE TEMP TABLE sorted_documents AS
+        SELECT row_number() OVER () - 1 AS doc, *
+        FROM (SELECT {", ".join(_OF_DOCUMENTS)}, text FROM chosen_documents ORDER BY corpus, doc_id);
+        CREATE OR REPLACE TEMP TABLE sorted_mentions AS
+        SELECT doc, {", ".join((*_OF_MENTIONS, *FLAGS, *more))}
+        FROM {mentions} JOIN (SELECT corpus, doc_id, doc FROM sorted_documents) USING (corpus, doc_id)
+        ORDER BY doc, {_ORDER_IN_DOCUMENT}"""
+    )
+    sizes = database.sql("SELECT strlen(text) AS size FROM sorted_documents").pl()["size"].to_numpy()
+    with progress("Exporting", total=len(sizes), unit="documents") as advance:
+        for rows in chunk_by_size(sizes + _BYTES_BESIDE_TEXT, _BYTES) or [slice(0, 0)]:
+            documents, found = (
+                _rows_of(database, f"sorted_{each}", rows) for each in ("documents", "mentions")
+            )
+            yield Batch(documents.with_columns(id=unique_id), found)
             advance(len(documents))
 
 
-def read_frames(database: DuckDBPyConnection, query: str, n_rows: int) -> Iterator[pl.DataFrame]:
-    """A query's rows in pieces. There is always at least one, so that the columns are known."""
-    reader = database.sql(query).to_arrow_reader(n_rows)
-    yield pl.DataFrame(next(reader, None) or reader.schema.empty_table())
-    yield from map(pl.DataFrame, reader)
-
-
-def _whole_documents(pieces: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
-    held: list[pl.DataFrame] = []
-    size = 0.0
-    for piece in pieces:
-        size += piece.estimated_size()
-        if size >= _BYTES and len(starts := piece["start_char"].is_null().arg_true()):
-            yield pl.concat([*held, piece[: starts[-1]]], rechunk=True)
-            held, size, piece = [], 0, piece[starts[-1] :]
-        held.append(piece)
-    yield pl.concat(held, rechunk=True)
+def _rows_of(database: DuckDBPyConnection, table: str, documents: slice) -> pl.DataFrame:
+    rows = database.sql(f"FROM {table} WHERE doc >= {documents.start} AND doc < {documents.stop}").pl()
+    return rows.with_columns((pl.col("doc") - documents.start).cast(pl.UInt32))
