@@ -29,7 +29,7 @@ benchmarks: .venv/installed-dev
 # This installs nothing: it uses the host's own Python, with its CUDA build of torch.
 gpu:
 	PYTHONPATH=src $(PYTHON) -m pytest tests/neural/test_engine.py tests/neural/test_fit.py -k "cuda or test_fit"
-	PYTHONPATH=src $(PYTHON) -m benchmarks.bert_base
+	PYTHONPATH=src $(PYTHON) -m benchmarks.bert_base $(TEXTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,11 +1,13 @@
 """A base-size tagger at full depth, as a share of the rate at which this device multiplies matrices.
 
-Its weights are random, so it needs no download. With `make gpu`, it needs no data either:
+Its weights are random, so it needs no download. On a GPU host, give it tables of titles and abstracts.
+With none it repeats the demo's few documents, which are quicker to tokenise:
 
-    PYTHONPATH=src python -m benchmarks.bert_base
+    make gpu TEXTS="abstracts/*.csv"
 """
 
 import json
+import sys
 import time
 import timeit
 from collections.abc import Callable, Sequence
@@ -34,7 +36,7 @@ _CONFIG = BertConfig(id2label=dict(enumerate(tag_names(SETTINGS.labels))))
 _WIDTH, _WIDE = _CONFIG.hidden_size, _CONFIG.intermediate_size
 # Only the linear layers count. Attention, tokenising and decoding are overhead.
 _OPERATIONS_A_TOKEN = 2 * _CONFIG.num_hidden_layers * _WIDTH * (4 * _WIDTH + 2 * _WIDE)
-_N_TEXTS = {"cpu": 40, "cuda": 20_000}
+_N_TEXTS = {"cpu": 40, "cuda": 50_000}
 
 
 def run(data: Path, scratch: Path) -> list[Row]:
@@ -107,5 +109,6 @@ if __name__ == "__main__":
         print("Skipped: torch finds no GPU. `make benchmarks ONLY=bert_base` measures the CPU.")
     else:
         lines = (files("medgloss.demo") / "documents.jsonl").read_text("utf-8").splitlines()
+        given = read_abstracts([Path(each) for each in sys.argv[1:]])
         with TemporaryDirectory() as scratch:
-            print(markdown(measure([json.loads(line)["text"] for line in lines], Path(scratch))))
+            print(markdown(measure(given or [json.loads(line)["text"] for line in lines], Path(scratch))))

@@ -10,8 +10,10 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -21,8 +23,9 @@ from medgloss.tagging.tagger import Tagger
 
 _SECONDS = 20
 _BATCH_SIZES = {"cpu": (1, 8), "cuda": (16, 64, 256)}
+_PRECISIONS = {"cpu": ("fp32", "bf16"), "cuda": ("fp32", "bf16", "fp16")}
 # medgloss's own splitter needs Polars, which a GPU host may lack.
-_SENTENCE = re.compile(r"\S.*?(?:[.?!](?=\s+[A-Z])|\Z)", re.DOTALL)
+_SENTENCE = re.compile(r"\S[^.?!]*+(?:[.?!](?!\s+[A-Z])[^.?!]*+)*+[.?!]?")
 
 Work = Callable[[Sequence[str]], object]
 
@@ -31,7 +34,7 @@ def compare(folder: Path, texts: Sequence[str]) -> list[Row]:
     tagger = Tagger.load(folder)
     work, ours = f"Tag abstracts on the {tagger.engine.device}", tagging_rate(tagger, texts)
     rows = [Row(work, f"medgloss, {tagger.engine.precision}", ours, "documents/s")]
-    for precision in ("fp32", "bf16"):
+    for precision in _PRECISIONS[tagger.engine.device]:
         theirs = pipeline_rate(folder, texts, precision)
         rows.append(Row(work, f"transformers.pipeline, {precision}", theirs, "documents/s", ours / theirs))
     return rows
@@ -42,7 +45,7 @@ def tagging_rate(tagger: Tagger, texts: Sequence[str]) -> float:
 
 
 def pipeline_rate(folder: Path, texts: Sequence[str], precision: str) -> float:
-    """Documents a second in "fp32" or "bf16", with texts sorted by length, at the fastest batch size."""
+    """Documents a second, with texts sorted by length, at the fastest batch size."""
     from transformers import pipeline
 
     from medgloss.neural.torch_runner import DTYPES
@@ -73,8 +76,9 @@ def read_abstracts(paths: Sequence[Path]) -> list[str]:
 
 
 def tag_texts(tagger: Tagger, texts: Sequence[str]) -> pa.Table:
-    rows = [(doc, *each.span()) for doc, text in enumerate(texts) for each in _SENTENCE.finditer(text)]
-    return tagger.tag(texts, pa.table(list(zip(*rows, strict=True)), ["doc", "start_char", "end_char"]))
+    rows = ((doc, *each.span()) for doc, text in enumerate(texts) for each in _SENTENCE.finditer(text))
+    columns = np.fromiter(chain.from_iterable(rows), np.int32).reshape(-1, 3).T
+    return tagger.tag(texts, pa.table(list(columns), ["doc", "start_char", "end_char"]))
 
 
 def _rate(work: Work, texts: Sequence[str]) -> float:

@@ -107,6 +107,19 @@ def test_short_sequences_that_end_early_change_no_other(encoder_folder, tmp_path
     assert error(load(folder, device, **settings).run(tokens)[others], wanted[others]) < 1e-3
 
 
+@needs_gpu
+@pytest.mark.parametrize("architecture", ["bert", "mpnet"])
+@pytest.mark.parametrize("confidence", [None, 0.01, [1.0, 0.7]])
+def test_threads_on_cuda_take_the_exits_of_the_cpu(encoder_folder, tmp_path, architecture, confidence):
+    folder, tokens = with_exits(encoder_folder(architecture), tmp_path), sequences([7, 64, 1, 33] * 40)
+    wanted = with_torch(folder, True, confidence).run(tokens)
+    engine = load(folder, "cuda", classifies=True, confidence=confidence, precision="fp16")
+    with ThreadPoolExecutor(4) as pool:
+        for logits in pool.map(engine.run, [tokens] * 8):
+            # Rounding can tip a token that is at the very edge of an exit.
+            assert (abs(logits - wanted).max(axis=1) < 0.03).mean() > 0.98
+
+
 @pytest.mark.parametrize("precision", ["int8", "bf16"])
 def test_lost_exits_are_reported(encoder_folder, tmp_path, precision):
     (with_exits(encoder_folder("bert"), tmp_path) / "model.exits.safetensors").unlink()

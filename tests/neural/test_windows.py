@@ -1,6 +1,8 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from tokenizers import Tokenizer
 
 from medgloss.neural.batches import batch_by_length, chunk_by_size
 from medgloss.neural.checkpoint import Checkpoint
@@ -25,6 +27,24 @@ def test_windows_hold_every_piece_with_context(encoder_folder, counts, max_token
         same_text = np.flatnonzero(pieces.text_numbers == pieces.text_numbers[piece])
         around = same_text[abs(same_text - piece) <= wanted]
         assert windows.sources[around - piece + place].tolist() == around.tolist()
+
+
+@quick
+@given(
+    lines=st.lists(st.text("no fever  \t\n\xa0\u0301\u200b\x00.,-ïİβ头痛🙂[SEP]", max_size=30), max_size=5)
+)
+@pytest.mark.parametrize("architecture", ["bert", "roberta", "xlnet"])
+def test_pieces_are_the_tokenizers_own(encoder_folder, architecture, lines):
+    folder = encoder_folder(architecture)
+    pieces = Checkpoint.find(folder).tokeniser(max_tokens=20).split(lines)
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    tokenizer.encode_special_tokens = True
+    wanted = tokenizer.encode_batch(lines, add_special_tokens=False)
+    assert pieces.counts.tolist() == [len(each) for each in wanted]
+    assert pieces.ids.tolist() == [number for each in wanted for number in each.ids]
+    assert list(zip(pieces.starts, pieces.ends, strict=True)) == [
+        at for each in wanted for at in each.offsets
+    ]
 
 
 def test_special_tokens_in_a_document_are_text(encoder_folder):

@@ -15,6 +15,9 @@ from medgloss.neural.ragged import Array, Ragged
 Chunk = TypeVar("Chunk")
 Result = TypeVar("Result")
 
+# It takes several cores to tokenise and decode as fast as a GPU computes.
+_CHUNKS_AT_ONCE = {"cpu": 2, "cuda": 6}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Engine:
@@ -83,5 +86,5 @@ class Engine:
 
     def overlap(self, work: Callable[[Chunk], Result], chunks: Sequence[Chunk]) -> list[Result]:
         """Do the work on each chunk, so that one is tokenised or decoded while another has the model."""
-        with ThreadPoolExecutor(min(self.threads, 2)) as pool:
+        with ThreadPoolExecutor(min(self.threads, _CHUNKS_AT_ONCE[self.device])) as pool:
             return list(pool.map(work, chunks))

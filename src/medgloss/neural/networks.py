@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel, AutoModelForTokenClassification
 
+from medgloss.neural.attention import Attention
 from medgloss.neural.bert import Confidence, bert_name, distance_buckets, is_bert
 from medgloss.neural.checkpoint import Checkpoint
 
@@ -103,15 +104,15 @@ class Bert(Network):
         )
 
     def stages(self, ids: Tensor, mask: Tensor) -> list[Stage]:
-        states = self._embed(ids)
-        bias = self._attention_bias(mask, states.dtype)
-        real = places = mask.flatten().nonzero()[:, 0]
+        attention = Attention(mask, n_heads=self.model.config.num_attention_heads, bias=self._bias(mask))
+        real = places = attention.places
+        states = rows = self._embed(ids).index_select(0, real)
         stays = torch.zeros_like(mask)
         # The first token is where idle attention rests, and it leaves no layer without work.
         stays[:, 0] = True
         if self.training:
             stays[torch.rand(len(ids), device=ids.device) < _FULL_DEPTH_SHARE] = True
-        stages, rows = [], states.index_select(0, places)
+        stages = []
         for number in range(self.model.config.num_hidden_layers):
             if self.confidence:
                 least = self.confidence[number] if isinstance(self.confidence, list) else self.confidence
@@ -120,11 +121,11 @@ class Bert(Network):
                 unsure = logits.float().softmax(1).amax(1) <= least
                 going = (unsure | stays.flatten()[places]).nonzero()[:, 0]
                 places, rows = places[going], rows.index_select(0, going)
-            rows = self._layer(f"encoder.layer.{number}", states, places, rows, bias)
-            states = states.index_copy(0, places, rows)
+            rows = self._layer(f"encoder.layer.{number}", states, places, rows, attention)
+            states = states.index_copy(0, torch.searchsorted(real, places), rows) if self.confidence else rows
         if head := self._parts.get("classifier"):
             return [*stages, Stage(places, head(self._drop(rows)))]
-        return [*stages, Stage(real, states.index_select(0, real) if self.confidence else rows)]
+        return [*stages, Stage(real, states)]
 
     def save(self, folder: Path) -> None:
         super().save(folder)
@@ -140,15 +141,14 @@ class Bert(Network):
             embedded = embedded + types.weight[0]
         return self._drop(self._parts["embeddings.LayerNorm"](embedded)).flatten(0, 1)
 
-    def _attention_bias(self, mask: Tensor, dtype: torch.dtype) -> Tensor:
-        bias = torch.where(mask, 0, -torch.inf).to(dtype)[:, None, None]
+    def _bias(self, mask: Tensor) -> Tensor | None:
         if table := self._parts.get("encoder.relative_attention_bias"):
             buckets = torch.from_numpy(distance_buckets(mask.shape[1])).to(mask.device)
-            bias = bias + table(buckets).permute(2, 0, 1)
-        return bias
+            return cast(Tensor, table(buckets).permute(2, 0, 1).contiguous())
+        return None
 
-    def _layer(self, layer: str, states: Tensor, places: Tensor, rows: Tensor, bias: Tensor) -> Tensor:
-        """The next states of the `rows`, which stand at `places` among the `states`."""
+    def _layer(self, layer: str, states: Tensor, places: Tensor, rows: Tensor, attend: Attention) -> Tensor:
+        """The next states of the `rows`, which are those of the `states` that have these `places`."""
 
         def linear(name: str, inputs: Tensor) -> Tensor:
             return _linear(self._parts[f"{layer}.{name}"], inputs)
@@ -158,11 +158,7 @@ class Bert(Network):
             return normed
 
         keys, values = linear("attention.self.key", states), linear("attention.self.value", states)
-        queries = torch.zeros_like(keys).index_copy(0, places, linear("attention.self.query", rows))
-        by_head = (len(bias), bias.shape[-1], self.model.config.num_attention_heads, -1)
-        queries, keys, values = (each.view(by_head).transpose(1, 2) for each in (queries, keys, values))
-        attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
-        attended = attended.transpose(1, 2).reshape(states.shape).index_select(0, places)
+        attended = attend(linear("attention.self.query", rows), keys, values, places)
         rows = norm("attention.output", linear("attention.output.dense", attended), rows)
         return norm(
             "output", linear("output.dense", functional.gelu(linear("intermediate.dense", rows))), rows

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
+from operator import attrgetter
 
 import numpy as np
-from tokenizers import Tokenizer
+import pyarrow as pa
+import pyarrow.compute as pc
+from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from medgloss.neural.ragged import Array, Ragged, firsts_of, ranges
 
@@ -55,6 +58,11 @@ class Tokeniser:
         self._prefix, self._suffix = probe.ids[: own[0]], probe.ids[own[-1] + 1 :]
         self.max_tokens = max_tokens
         self._size = max_tokens - len(self._prefix) - len(self._suffix)
+        self._spaces_divide = (
+            isinstance(self._tokenizer.pre_tokenizer, pre_tokenizers.BertPreTokenizer)
+            and isinstance(self._tokenizer.normalizer, normalizers.BertNormalizer)
+            and all(each.special for each in self._tokenizer.get_added_tokens_decoder().values())
+        )
 
     @property
     def summary_token(self) -> int:
@@ -62,11 +70,18 @@ class Tokeniser:
         return 0 if self._prefix else -1
 
     def split(self, texts: Sequence[str]) -> Pieces:
-        encodings = self._tokenizer.encode_batch(list(texts), add_special_tokens=False)
-        ids = np.fromiter(chain.from_iterable(each.ids for each in encodings), np.int64)
-        pairs = chain.from_iterable(each.offsets for each in encodings)
-        offsets = np.fromiter(chain.from_iterable(pairs), np.int64, 2 * len(ids))
-        return Pieces(ids, offsets[::2], offsets[1::2], np.fromiter(map(len, encodings), np.int64))
+        if not self._spaces_divide:
+            return self._encode(list(texts))
+        # What stands between two spaces has the same pieces anywhere, so each such word is encoded once.
+        lists = pc.split_pattern(pa.array(texts, pa.large_string()), " ")
+        words, bounds = lists.values.dictionary_encode(), lists.offsets.to_numpy()
+        known, numbers = self._encode(words.dictionary.to_pylist()), words.indices.to_numpy()
+        shifts = firsts_of(pc.utf8_length(words.dictionary).to_numpy()[numbers] + 1)
+        shifts -= np.repeat(shifts[bounds[:-1]], np.diff(bounds))
+        counts = known.counts[numbers]
+        rows, shifts = ranges(firsts_of(known.counts)[numbers], counts), np.repeat(shifts, counts)
+        starts, ends = known.starts[rows] + shifts, known.ends[rows] + shifts
+        return Pieces(known.ids[rows], starts, ends, np.add.reduceat(counts, bounds[:-1]))
 
     def cover(self, pieces: Pieces) -> Windows:
         """A window for each text with pieces, or several that overlap by a quarter or more for a long one."""
@@ -96,6 +111,13 @@ class Tokeniser:
         values[moved] = rows
         values[firsts[:, None] + len(self._prefix) + np.arange(len(added)), 0] = added
         return Ragged(values.reshape(-1, *tokens.values.shape[1:]), widths), moved
+
+    def _encode(self, texts: list[str]) -> Pieces:
+        encodings = self._tokenizer.encode_batch(texts, add_special_tokens=False)
+        ids = np.fromiter(chain.from_iterable(map(attrgetter("ids"), encodings)), np.int64)
+        pairs = chain.from_iterable(map(attrgetter("offsets"), encodings))
+        offsets = np.fromiter(chain.from_iterable(pairs), np.int64, 2 * len(ids))
+        return Pieces(ids, offsets[::2], offsets[1::2], np.fromiter(map(len, encodings), np.int64))
 
     def _windows(self, pieces: Pieces, firsts: Array, lengths: Array) -> Windows:
         widths = lengths + len(self._prefix) + len(self._suffix)

@@ -1,6 +1,7 @@
 """Running any Hugging Face encoder with torch, on a GPU or the CPU."""
 
-import threading
+from contextlib import nullcontext
+from queue import SimpleQueue
 
 import torch
 
@@ -13,8 +14,10 @@ from medgloss.neural.ragged import Array, Ragged
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
-_BATCH_TOKENS = {"cpu": 2048, "cuda": 65536}
-_PAD_MULTIPLE = 8
+_BATCH_TOKENS = {"cpu": 2048, "cuda": 131072}
+# A GPU loses more by small batches than by padding.
+_PAD_MULTIPLE = {"cpu": 8, "cuda": 32}
+_N_STREAMS = 2
 
 
 class TorchRunner:
@@ -22,9 +25,14 @@ class TorchRunner:
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        self._batch_tokens = _BATCH_TOKENS[network.model.device.type]
-        # One call already fills the device, so concurrent ones would only multiply the memory.
-        self._lock = threading.Lock()
+        device = network.model.device
+        self._batch_tokens, self._multiple = _BATCH_TOKENS[device.type], _PAD_MULTIPLE[device.type]
+        # One call fills a CPU. On a GPU, another fills the gaps in which the first waits for Python.
+        self._streams: SimpleQueue[torch.cuda.Stream | None] = SimpleQueue()
+        for stream in (
+            [torch.cuda.Stream(device) for _ in range(_N_STREAMS)] if device.type == "cuda" else [None]
+        ):
+            self._streams.put(stream)
 
     @classmethod
     def load(
@@ -45,23 +53,33 @@ class TorchRunner:
         return cls(network.to(device, DTYPES[precision]).eval())
 
     def run(self, tokens: Ragged) -> Array:
-        with self._lock, torch.inference_mode():
-            while True:
-                try:
-                    return self._run(tokens)
-                except torch.OutOfMemoryError as error:
-                    if self._batch_tokens <= tokens.lengths.max():
-                        raise MedglossError(
-                            "The GPU has too little free memory for this model. Free some, or choose the "
-                            "device cpu."
-                        ) from error
-                    self._batch_tokens //= 2
+        while True:
+            limit = self._batch_tokens
+            batches = batch_by_length(tokens.lengths, max_tokens=limit, multiple=self._multiple)
+            inputs = [
+                tokens.padded(rows, multiple=self._multiple, fill=self._network.padding) for rows in batches
+            ]
+            try:
+                return tokens.in_order(batches, self._outputs(inputs).float().numpy())
+            except torch.OutOfMemoryError as error:
+                if limit <= tokens.lengths.max():
+                    raise MedglossError(
+                        "The GPU has too little free memory for this model. Free some, or choose the "
+                        "device cpu."
+                    ) from error
+                self._batch_tokens = limit // 2
 
-    def _run(self, tokens: Ragged) -> Array:
-        model = self._network.model
-        batches = batch_by_length(tokens.lengths, max_tokens=self._batch_tokens, multiple=_PAD_MULTIPLE)
-        outputs = []
-        for rows in batches:
-            inputs = tokens.padded(rows, multiple=_PAD_MULTIPLE, fill=self._network.padding)
-            outputs.append(self._network(*(torch.from_numpy(each).to(model.device) for each in inputs)))
-        return tokens.in_order(batches, torch.cat(outputs).cpu().float().numpy())
+    @torch.inference_mode()
+    def _outputs(self, inputs: list[tuple[Array, Array]]) -> torch.Tensor:
+        device, stream = self._network.model.device, self._streams.get()
+        try:
+            if stream:
+                # The weights may still be on their way, or in the middle of a training step.
+                stream.wait_stream(torch.cuda.current_stream(device))
+            with stream or nullcontext():
+                outputs = [
+                    self._network(*(torch.from_numpy(each).to(device) for each in pair)) for pair in inputs
+                ]
+                return torch.cat(outputs).cpu()
+        finally:
+            self._streams.put(stream)

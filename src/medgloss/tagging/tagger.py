@@ -26,7 +26,7 @@ from medgloss.tagging.viterbi import best_tags, spans_of_tags
 from medgloss.tagging.words import Words, in_reading_order, number_passages, split_words
 
 # Enough text that sentences of each length fill their batches.
-_CHUNK_CHARACTERS = {"cpu": 500_000, "cuda": 4_000_000}
+_CHUNK_CHARACTERS = {"cpu": 500_000, "cuda": 1_000_000}
 # A head of its own needs a chunk's states in memory, which take far more than logits.
 _STATES_FACTOR = 4
 

@@ -88,9 +88,9 @@ def split_words(texts: Sequence[str], sentences: pa.Table, tokeniser: Tokeniser)
     numbers = pieces.text_numbers
     starts, ends = pieces.starts + shifts[numbers], pieces.ends + shifts[numbers]
     # Some tokenizers count the spaces around a piece as part of it, and some leave out an accent after it.
-    starts = _next_where(kinds != _SPACE)[starts]
-    ends = len(kinds) - _next_where(kinds[::-1] != _SPACE)[len(kinds) - np.maximum(ends, 1)]
-    ends = _next_where(kinds != _MARK)[ends]
+    starts = _skip(kinds == _SPACE, starts)
+    ends = len(kinds) - _skip((kinds == _SPACE)[::-1], len(kinds) - np.maximum(ends, 1))
+    ends = _skip(kinds == _MARK, ends)
     visible = np.flatnonzero(starts < ends)
     starts, ends, numbers = starts[visible], ends[visible], numbers[visible]
 
@@ -102,8 +102,7 @@ def split_words(texts: Sequence[str], sentences: pa.Table, tokeniser: Tokeniser)
     n_pieces = np.diff(firsts, append=len(starts))
     starts, ends, numbers = starts[firsts], ends[firsts + n_pieces - 1], numbers[firsts]
     moves = (origins - shifts)[numbers]
-    edges = zip(starts.tolist(), ends.tolist(), strict=True)
-    written = pa.array([joined[start:end] for start, end in edges], pa.string()).dictionary_encode()
+    written = _cut(joined, starts, ends).dictionary_encode()
     return Words(
         docs=docs[numbers],
         passages=number_passages(sentences)[numbers],
@@ -116,6 +115,16 @@ def split_words(texts: Sequence[str], sentences: pa.Table, tokeniser: Tokeniser)
         tokens=windows.places[visible],
         windows=windows,
     )
+
+
+def _cut(text: str, starts: Array, ends: Array) -> pa.StringArray:
+    """Slices that are in order, do not overlap, and leave out the text's last character."""
+    data = np.frombuffer(text.encode(), np.uint8)
+    bounds = np.maximum.accumulate(np.append(0, np.column_stack([starts, ends])))
+    if len(data) > len(text):
+        bounds = np.flatnonzero((data & 0xC0) != 0x80)[bounds]
+    buffers = pa.py_buffer(bounds.astype(np.int32)), pa.py_buffer(data)
+    return pa.StringArray.from_buffers(2 * len(starts), *buffers).take(np.arange(1, len(bounds), 2))
 
 
 def _spellings(encoded: pa.DictionaryArray) -> Array:
@@ -147,7 +156,10 @@ def _kind(character: str) -> int:
     return _OTHER
 
 
-def _next_where(wanted: Array) -> Array:
+def _skip(unwanted: Array, places: Array) -> Array:
     """For each place, the first wanted one at or after it, or else the length."""
-    places = np.where(wanted, np.arange(len(wanted)), len(wanted))
-    return np.minimum.accumulate(places[::-1])[::-1]
+    moved, rows = places.copy(), np.flatnonzero(unwanted[places])
+    if len(rows):
+        stops = np.append(np.flatnonzero(unwanted[:-1] > unwanted[1:]) + 1, len(unwanted))
+        moved[rows] = stops[np.searchsorted(stops, places[rows], "right")]
+    return moved
