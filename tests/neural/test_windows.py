@@ -36,6 +36,7 @@ def test_windows_hold_every_piece_with_context(encoder_folder, counts, max_token
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "xlnet"])
 def test_pieces_are_the_tokenizers_own(encoder_folder, architecture, lines):
     folder = encoder_folder(architecture)
+    lines = [" ".join(f"{line}{'e' * n}" for n in range(len(line) * 3)) for line in lines] + lines
     pieces = Checkpoint.find(folder).tokeniser(max_tokens=20).split(lines)
     tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
     tokenizer.encode_special_tokens = True

@@ -25,7 +25,7 @@ def choose_device(device: str) -> str:
     """Resolve "auto", and refuse a device that is not there."""
     if device not in ("auto", "cpu", "cuda"):
         raise MedglossError(f"There is no device {device!r}. Choose auto, cpu or cuda.")
-    if device != "cpu" and _has_cuda():
+    if device != "cpu" and _set_up_cuda():
         return "cuda"
     if device == "cuda":
         raise MedglossError(
@@ -45,7 +45,7 @@ def native_float(device: str) -> str:
 
 
 @cache
-def _has_cuda() -> bool:
+def _set_up_cuda() -> bool:
     # Importing torch costs seconds and hundreds of megabytes, so look for the driver first.
     try:
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
@@ -53,4 +53,6 @@ def _has_cuda() -> bool:
         return False
     import torch
 
+    # cuDNN's attention compiles a plan for each new shape, and batches of text seldom repeat one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     return torch.cuda.is_available()

@@ -12,6 +12,8 @@ from tokenizers import Tokenizer, normalizers, pre_tokenizers
 
 from medgloss.neural.ragged import Array, Ragged, firsts_of, ranges
 
+_LINE_WORDS = 64
+
 
 @dataclass(frozen=True)
 class Pieces:
@@ -75,7 +77,7 @@ class Tokeniser:
         # What stands between two spaces has the same pieces anywhere, so each such word is encoded once.
         lists = pc.split_pattern(pa.array(texts, pa.large_string()), " ")
         words, bounds = lists.values.dictionary_encode(), lists.offsets.to_numpy()
-        known, numbers = self._encode(words.dictionary.to_pylist()), words.indices.to_numpy()
+        known, numbers = self._encode_words(words.dictionary), words.indices.to_numpy()
         shifts = firsts_of(pc.utf8_length(words.dictionary).to_numpy()[numbers] + 1)
         shifts -= np.repeat(shifts[bounds[:-1]], np.diff(bounds))
         counts = known.counts[numbers]
@@ -118,6 +120,17 @@ class Tokeniser:
         pairs = chain.from_iterable(map(attrgetter("offsets"), encodings))
         offsets = np.fromiter(chain.from_iterable(pairs), np.int64, 2 * len(ids))
         return Pieces(ids, offsets[::2], offsets[1::2], np.fromiter(map(len, encodings), np.int64))
+
+    def _encode_words(self, words: pa.Array) -> Pieces:
+        """The tokenizer makes Python objects for each text, so it gets the words in lines."""
+        bounds = np.append(np.arange(0, len(words), _LINE_WORDS), len(words))
+        lines = pc.binary_join(pa.LargeListArray.from_arrays(bounds, words), pa.scalar(" ", words.type))
+        pieces, origins = self._encode(lines.to_pylist()), firsts_of(pc.utf8_length(words).to_numpy() + 1)
+        shifts = np.repeat(origins[bounds[:-1]], pieces.counts)
+        owners = np.searchsorted(origins, pieces.starts + shifts, "right") - 1
+        shifts -= origins[owners]
+        counts = np.bincount(owners, minlength=len(words))
+        return Pieces(pieces.ids, pieces.starts + shifts, pieces.ends + shifts, counts)
 
     def _windows(self, pieces: Pieces, firsts: Array, lengths: Array) -> Windows:
         widths = lengths + len(self._prefix) + len(self._suffix)

@@ -33,7 +33,8 @@ def span_table(words: Words, found: Found, labels: Sequence[str]) -> pa.Table:
 
 
 def softmax(logits: Array) -> Array:
-    logits = logits.astype(np.float64)
+    # Rows are short, and NumPy reduces them several times as fast by whole columns.
+    logits = logits.astype(np.float64, order="F")
     chances: Array = np.exp(logits - logits.max(axis=1, keepdims=True)) + 1e-30
     chances /= chances.sum(axis=1, keepdims=True)
     return chances
