@@ -33,7 +33,7 @@ def run(data: Path, scratch: Path) -> list[Row]:
     (table := scratch / "part.tsv").write_text("".join([header, *lines[::EVERY]]), encoding="utf-8")
     part = indexed(table, scratch)
 
-    python = peer_python("scispacy", "scispacy==0.6.2", "numpy<2", "scipy<1.11")
+    python = peer_python("scispacy", "scispacy==0.6.2", "numpy<2", "scipy<1.11", base="python3.11")
     command = [python, Path(__file__).with_name("scispacy_peer.py"), table, scratch / "scispacy", timed]
     peer = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
     rate, build = link_rate(part, strings), _least_seconds(lambda: _build(part, scratch / "timed"))

@@ -12,20 +12,22 @@ from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import TaskRun
 from prefect.settings import get_current_settings
 
-from medgloss.errors import Parameters, Result, TransientError, safely
+from medgloss.errors import TransientError, safely
 from medgloss.tasks.artifacts import show_run
 from medgloss.tasks.server import temporary_server
 
 _RETRY_DELAYS_S = [5.0, 30.0, 120.0]
 
 
-class _Flow(prefect.Flow[Parameters, Result]):
+class _Flow[**Parameters, Result](prefect.Flow[Parameters, Result]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         with temporary_server():
             return super().__call__(*args, **kwargs)
 
 
-def task(function: Callable[Parameters, Result], name: str | None = None) -> prefect.Task[Parameters, Result]:
+def task[**Parameters, Result](
+    function: Callable[Parameters, Result], name: str | None = None
+) -> prefect.Task[Parameters, Result]:
     """A task that is tried again after a fault that may pass, and after no other."""
     asked = get_current_settings().tasks.default_retry_delay_seconds or _RETRY_DELAYS_S
     delays = [float(delay) for delay in (asked if isinstance(asked, list) else [asked])]
@@ -40,7 +42,7 @@ def task(function: Callable[Parameters, Result], name: str | None = None) -> pre
     )
 
 
-def flow(function: Callable[Parameters, Result]) -> prefect.Flow[Parameters, Result]:
+def flow[**Parameters, Result](function: Callable[Parameters, Result]) -> prefect.Flow[Parameters, Result]:
     """A flow over a `workspace`. Each run leaves a summary as an artifact, whether it fails or not."""
     name = "medgloss-" + function.__name__.replace("_", "-")
 

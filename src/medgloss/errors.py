@@ -7,10 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
-
-Parameters = ParamSpec("Parameters")
-Result = TypeVar("Result")
 
 # What a network file system or a busy machine gives for a moment.
 _PASSING = {errno.EAGAIN, errno.EBUSY, errno.ECONNRESET, errno.EIO, errno.ESTALE, errno.ETIMEDOUT}
@@ -82,7 +78,7 @@ def safe_errors() -> Iterator[None]:
         raise kind(describe(error)) from None
 
 
-def safely(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+def safely[**Parameters, Result](function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
     """The function, with safe errors that may also travel to another process."""
 
     @wraps(function)

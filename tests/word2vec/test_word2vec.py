@@ -1,4 +1,6 @@
+import importlib
 import random
+import sys
 
 import duckdb
 import numpy as np
@@ -107,3 +109,10 @@ def test_defaults_and_bad_options(tmp_path):
         Word2VecOptions(method="glove")
     with pytest.raises(MedglossError, match="train word2vec"):
         load_vectors(tmp_path)
+
+
+def test_without_gensim_the_error_says_how_to_install_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim.models", None)
+    monkeypatch.delitem(sys.modules, "medgloss.word2vec.training")
+    with pytest.raises(MedglossError, match=r"python -m medgloss\.word2vec\.install"):
+        importlib.import_module("medgloss.word2vec.training")

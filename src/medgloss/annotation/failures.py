@@ -2,13 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import TypeVar
 
 import polars as pl
 
 from medgloss.errors import MedglossError, describe, is_fault
-
-Result = TypeVar("Result")
 
 FAILURES = pl.Schema({"doc": pl.Int32, "reason": pl.String})
 
@@ -18,7 +15,7 @@ _MOST = 10
 _PLAIN = ["The patient has a fever.", "患者发热。"]
 
 
-def around_failures(
+def around_failures[Result](
     texts: pl.DataFrame, work: Callable[[pl.DataFrame], Result]
 ) -> tuple[Result, pl.DataFrame, pl.DataFrame]:
     """The work's result, the texts with those that fail on their own moved to the end, and their reasons.

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, pairwise
-from typing import Generic, TypeVar
 
 import numpy as np
 import polars as pl
@@ -15,7 +14,6 @@ from medgloss.assertion.patterns import Pattern, parse
 from medgloss.assertion.places import NOWHERE, Mask, Places, last_of, ranges
 from medgloss.text.tokens import Tokens, tokenize
 
-Role = TypeVar("Role", bound=Hashable)
 Words = tuple[str, ...]
 # A state of the trie; whether the phrase must open a field, and close one; the primer it needs, and is.
 _Entry = tuple[int, bool, bool, int, int]
@@ -55,7 +53,7 @@ def bare(words: Words) -> Words:
 
 
 @dataclass(frozen=True)
-class Marks(Generic[Role]):
+class Marks[Role: Hashable]:
     """Phrases found in a batch. Each is the tokens from `first` up to `stop`."""
 
     first: Places
@@ -75,7 +73,7 @@ class Marks(Generic[Role]):
         return self[np.flatnonzero(self.have(*roles))]
 
 
-class Phrases(Generic[Role]):
+class Phrases[Role: Hashable]:
     """A trie of words, walked from every place at once. `fillers` may stand anywhere inside a phrase.
 
     An entry is a phrase with its conditions. A phrase that is `off` loses its roles in `switchable`.
@@ -210,7 +208,7 @@ class Phrases(Generic[Role]):
         return met
 
 
-def _phrases(
+def _phrases[Role: Hashable](
     patterns: Sequence[tuple[str, Role]], classes: Mapping[str, Sequence[str]]
 ) -> Iterator[tuple[Words, tuple[bool, bool, int, int], Role | None]]:
     """Each phrase, with the conditions of its entry and its role. Primers come last, and have no role."""

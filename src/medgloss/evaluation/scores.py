@@ -3,9 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import asdict, dataclass
-from typing import TypeVar
-
-Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,13 +29,13 @@ class Scores:
         return {"precision": self.precision, "recall": self.recall, "f1": self.f1, **asdict(self)}
 
 
-def score(predicted: Iterable[Key], gold: Iterable[Key]) -> Scores:
+def score[Key: Hashable](predicted: Iterable[Key], gold: Iterable[Key]) -> Scores:
     """Score keys such as (document, start, end, label). A repeated key counts once."""
     found, wanted = set(predicted), set(gold)
     return Scores(n_correct=len(found & wanted), n_predicted=len(found), n_gold=len(wanted))
 
 
-def score_by_label(
+def score_by_label[Key: Hashable](
     predicted: Iterable[Key], gold: Iterable[Key], label: Callable[[Key], str]
 ) -> dict[str, Scores]:
     """Score each label that either side uses, in alphabetical order. `label` gives a key's label."""

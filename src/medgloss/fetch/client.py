@@ -16,13 +16,10 @@ from email.utils import parsedate_to_datetime
 from http.client import HTTPException, HTTPResponse
 from importlib.metadata import version
 from time import sleep
-from typing import TypeVar
 from urllib.error import HTTPError, URLError
 from urllib.request import Request, build_opener
 
 from medgloss.errors import MedglossError, TransientError
-
-T = TypeVar("T")
 
 _TIMEOUT_S = 60
 _LONGEST_WAIT_S = 300
@@ -52,7 +49,7 @@ class Refused(MedglossError):
 class Client:
     retries: int
 
-    def get(self, url: str, parse: Callable[[bytes], T]) -> T:
+    def get[T](self, url: str, parse: Callable[[bytes], T]) -> T:
         """A reply that fits in memory. `parse` raises `Passing` for one that is not what it should be."""
 
         def attempt() -> T:
@@ -65,7 +62,7 @@ class Client:
 
         return self.persist(url, attempt)
 
-    def persist(self, url: str, attempt: Callable[[], T], n_done: Callable[[], int] = lambda: 0) -> T:
+    def persist[T](self, url: str, attempt: Callable[[], T], n_done: Callable[[], int] = lambda: 0) -> T:
         """Repeat an attempt with ever longer waits, which start anew when `n_done` reaches a new high."""
         n_failures, most_done = 0, n_done()
         while True:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 from medgloss.errors import MedglossError
 from medgloss.neural.bert import Confidence, is_bert
@@ -11,9 +10,6 @@ from medgloss.neural.checkpoint import Checkpoint
 from medgloss.neural.hardware import choose_device, native_float, usable_cores
 from medgloss.neural.onnx_runner import OnnxRunner
 from medgloss.neural.ragged import Array, Ragged
-
-Chunk = TypeVar("Chunk")
-Result = TypeVar("Result")
 
 # It takes several cores to tokenise and decode as fast as a GPU computes.
 _CHUNKS_AT_ONCE = {"cpu": 2, "cuda": 6}
@@ -84,7 +80,9 @@ class Engine:
             ).run
         return cls(device=device, precision=precision, threads=threads, run=run)
 
-    def overlap(self, work: Callable[[Chunk], Result], chunks: Sequence[Chunk]) -> list[Result]:
+    def overlap[Chunk, Result](
+        self, work: Callable[[Chunk], Result], chunks: Sequence[Chunk]
+    ) -> list[Result]:
         """Do the work on each chunk, so that one is tokenised or decoded while another has the model."""
         with ThreadPoolExecutor(min(self.threads, _CHUNKS_AT_ONCE[self.device])) as pool:
             return list(pool.map(work, chunks))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,8 +15,6 @@ from medgloss.neural.hardware import choose_device, native_float
 from medgloss.neural.resuming import ResumeFile, Tensors
 from medgloss.neural.torch_runner import DTYPES
 from medgloss.progress import progress
-
-Batch = TypeVar("Batch")
 
 # Pad batches to this multiple. bf16 kernels are cached by shape, so free shapes make memory grow.
 PAD_MULTIPLE = 4
@@ -66,7 +64,7 @@ class _Place:
     curve: list[Epoch] = field(default_factory=list)
 
 
-def fit(
+def fit[Batch](
     model: torch.nn.Module,
     batches: Callable[[np.random.Generator], Sequence[Batch]],
     loss: Callable[[Batch, torch.device], torch.Tensor],

@@ -3,7 +3,7 @@
 import json
 from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import numpy as np
 import polars as pl
@@ -21,7 +21,6 @@ CONCEPT_VECTORS = "concept_vectors.parquet"
 ENCODER = "encoder"
 LSTM = "lstm.safetensors"
 
-Part = TypeVar("Part")
 
 _SPARSE = ("data", "indices", "indptr", "shape")
 
@@ -46,7 +45,7 @@ def save_part(part: object, folder: Path, name: str) -> None:
     save_file(_flatten(part, ""), folder / f"{name}.safetensors")
 
 
-def load_part(kind: type[Part], folder: Path, name: str) -> Part:
+def load_part[Part](kind: type[Part], folder: Path, name: str) -> Part:
     part: Part = _rebuild(kind, load_file(folder / f"{name}.safetensors"), "")
     return part
 

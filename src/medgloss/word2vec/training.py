@@ -6,9 +6,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import polars as pl
-from gensim.models import Word2Vec
-from gensim.models.callbacks import CallbackAny2Vec
-from gensim.models.word2vec import MAX_WORDS_IN_BATCH
 
 from medgloss.errors import MedglossError
 from medgloss.neural.hardware import usable_cores
@@ -16,6 +13,15 @@ from medgloss.progress import progress
 from medgloss.word2vec.corpus import CorpusFile, count_words, write_corpus
 from medgloss.word2vec.options import Word2VecOptions
 from medgloss.word2vec.vectors import WordVectors
+
+try:
+    from gensim.models import Word2Vec
+    from gensim.models.callbacks import CallbackAny2Vec
+    from gensim.models.word2vec import MAX_WORDS_IN_BATCH
+except ModuleNotFoundError as error:
+    raise MedglossError(
+        "Training Word2Vec needs gensim, which is not installed. Run `python -m medgloss.word2vec.install`."
+    ) from error
 
 # With fewer words than this, subsampling and negative sampling leave next to nothing to learn from.
 MIN_WORDS = 10

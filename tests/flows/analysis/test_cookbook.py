@@ -93,7 +93,7 @@ def test_the_reference_lists_the_real_columns_and_its_queries_run(workspace):
 
 
 @pytest.mark.skipif(
-    "MEDGLOSS_OLD_DUCKDB" not in os.environ, reason="set MEDGLOSS_OLD_DUCKDB to a folder with DuckDB 1.0"
+    "MEDGLOSS_OLD_DUCKDB" not in os.environ, reason="set MEDGLOSS_OLD_DUCKDB to a Python with DuckDB 1.0"
 )
 def test_duckdb_1_0_gives_the_same_answers(workspace):
     macros = "find_concepts concepts_named descendants ancestors source_codes".split()
@@ -105,13 +105,10 @@ def test_duckdb_1_0_gives_the_same_answers(workspace):
         "WHERE schema_name = 'main' AND NOT internal ORDER BY ALL",
     ]
 
-    def answers(path):
-        command = [sys.executable, "-c", ANSWER_ALL, workspace.path / "medgloss.duckdb"]
-        environment = os.environ | {"PYTHONPATH": path}
-        return json.loads(
-            subprocess.check_output(command, input=json.dumps(queries), env=environment, text=True)
-        )
+    def answers(python):
+        command = [python, "-c", ANSWER_ALL, workspace.path / "medgloss.duckdb"]
+        return json.loads(subprocess.check_output(command, input=json.dumps(queries), text=True))
 
-    (version, old), (_, new) = answers(os.environ["MEDGLOSS_OLD_DUCKDB"]), answers("")
+    (version, old), (_, new) = answers(os.environ["MEDGLOSS_OLD_DUCKDB"]), answers(sys.executable)
     assert version == "1.0.0"
     assert dict(zip(queries, old, strict=True)) == dict(zip(queries, new, strict=True))

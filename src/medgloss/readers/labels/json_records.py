@@ -1,7 +1,7 @@
 """Labelled sets in JSON: each object is checked against the format's model."""
 
 from collections.abc import Callable, Generator
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
@@ -28,17 +28,14 @@ class Record(BaseModel):
         )
 
 
-R = TypeVar("R", bound=Record)
-
-
-def read_objects(file: LabelFile, model: type[R], read: Callable[[str, R], Records]) -> Records:
+def read_objects[R: Record](file: LabelFile, model: type[R], read: Callable[[str, R], Records]) -> Records:
     """What `read` makes of each valid object of a JSON Lines file or a JSON array, given its place."""
     for found in json_objects(file.source):
         record = found if isinstance(found, Reject) else _checked(model, *found, "record")
         yield from [record] if isinstance(record, Reject) else read(found[0], record)
 
 
-def read_spans(
+def read_spans[R: Record](
     place: str, values: list[Any], model: type[R], read: Callable[[str, R], Span]
 ) -> Generator[Reject, None, list[Span]]:
     """A record's spans. Each is checked on its own, so that a bad one costs no others."""
@@ -53,7 +50,7 @@ def read_spans(
     return spans
 
 
-def _checked(model: type[R], place: str, fields: Any, what: str) -> R | Reject:
+def _checked[R: Record](model: type[R], place: str, fields: Any, what: str) -> R | Reject:
     try:
         return model.model_validate(fields)
     except ValidationError as error:
