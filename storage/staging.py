@@ -128,7 +128,8 @@ class Staging:
             return pl.DataFrame(schema={"stored_key": pl.Int64, "content": pl.UInt64}).clear(len(whole))
         at = np.searchsorted(stored["whole"].to_numpy(), whole.to_numpy()).clip(max=len(stored) - 1)
         is_same = pl.when(pl.col("whole") == whole)
-        return stored[at].select(stored_key=is_same.then("doc_key"), content=is_same.then("content"))
+        nearest: pl.DataFrame = stored[at]
+        return nearest.select(stored_key=is_same.then("doc_key"), content=is_same.then("content"))
 
 
 def _hashes(rows: pl.DataFrame) -> pl.Series:

@@ -13,14 +13,16 @@ from typing import cast
 
 from loky import get_reusable_executor
 
-from medgloss.errors import MedglossError, Parameters, Result, safely
+from medgloss.errors import MedglossError, safely
 
 _ONE_THREAD = dict.fromkeys(("POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 # A program's next flow finds the workers ready, if it comes within this time.
 _IDLE_S = 30
 
 
-def in_processes(work: Callable[Parameters, Result], count: int) -> Callable[Parameters, Result]:
+def in_processes[**Parameters, Result](
+    work: Callable[Parameters, Result], count: int
+) -> Callable[Parameters, Result]:
     """The work, done by one of so many processes while the caller waits."""
     # A worker of Celery or of a multiprocessing pool may have no children.
     if multiprocessing.current_process().daemon:
@@ -43,7 +45,7 @@ def in_processes(work: Callable[Parameters, Result], count: int) -> Callable[Par
     return relay
 
 
-def _call(
+def _call[**Parameters, Result](
     folder: Path, work: Callable[Parameters, Result], *args: Parameters.args, **kwargs: Parameters.kwargs
 ) -> Result:
     # Paths may be relative, and the program may have moved since this process began.

@@ -16,7 +16,6 @@ from medgloss.cli.app import app
 from medgloss.fetch import sources
 from medgloss.neural.training import Schedule
 from medgloss.storage.settings import read_settings
-from medgloss.tagging.options import ENCODERS
 from tests.fetch.conftest import site  # noqa: F401
 from tests.fetch.test_fetch_sources import YEAR, publish_mesh, publish_pubmed, serve_studies
 from tests.flows.conftest import User
@@ -75,7 +74,7 @@ def reader(files, site, tmp_path, monkeypatch, capfd):  # noqa: F811
     def briefly(options, width, n_batches):
         return Schedule(epochs=max(1, 40 // n_batches), learning_rate=1e-2)
 
-    monkeypatch.setitem(ENCODERS, "en", str(folder / "encoder"))
+    monkeypatch.setattr("medgloss.neural.checkpoint._fetch", lambda name: folder / "encoder")
     monkeypatch.setattr("medgloss.tagging.training._schedule", briefly)
     with without_engine():
         yield User(folder, capfd)

@@ -86,5 +86,6 @@ def read_batches(
 
 
 def _rows_of(database: DuckDBPyConnection, table: str, documents: slice) -> pl.DataFrame:
-    rows = database.sql(f"FROM {table} WHERE doc >= {documents.start} AND doc < {documents.stop}").pl()
+    query = f"FROM {table} WHERE doc >= {documents.start} AND doc < {documents.stop}"
+    rows: pl.DataFrame = database.sql(query).pl()
     return rows.with_columns((pl.col("doc") - documents.start).cast(pl.UInt32))

@@ -36,9 +36,8 @@ class Attention:
         # On a CPU, attention's gradient takes three times as long in bf16.
         dtype = torch.float32 if keys.is_cpu and keys.requires_grad else keys.dtype
         with torch.autocast(keys.device.type, enabled=False):
-            attended = functional.scaled_dot_product_attention(
-                *(each.to(dtype) for each in (*padded, self._padded_bias))
-            )
+            queries, keys, values, bias = (each.to(dtype) for each in (*padded, self._padded_bias))
+            attended = functional.scaled_dot_product_attention(queries, keys, values, bias)
         return attended.transpose(1, 2).flatten(2).flatten(0, 1).index_select(0, asking)
 
     @cached_property
@@ -55,5 +54,5 @@ class Attention:
         return torch.searchsorted(places, edges, out_int32=True)
 
     def _pad(self, rows: Tensor, places: Tensor) -> Tensor:
-        padded = rows.new_zeros(self._mask.numel(), *rows.shape[1:]).index_copy_(0, places, rows)
-        return padded.unflatten(0, self._mask.shape).transpose(1, 2)
+        padded: Tensor = rows.new_zeros(self._mask.numel(), *rows.shape[1:]).index_copy_(0, places, rows)
+        return padded.view(*self._mask.shape, *rows.shape[1:]).transpose(1, 2)

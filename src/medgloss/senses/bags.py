@@ -57,7 +57,7 @@ def passage_bags(words: Words, token_stems: Array, n_texts: int) -> tuple[Bags, 
     n_passages = sizes // _PASSAGE_WORDS + 1
     before = firsts_of(content) - firsts_of(sizes)[doc]
     passages = firsts_of(n_passages)[doc] + before * n_passages[doc] // (sizes[doc] + 1)
-    return bags(passages[content], token_stems[content], n_passages.sum()), passages
+    return bags(passages[content], token_stems[content], int(n_passages.sum())), passages
 
 
 def unit(rows: Bags) -> Bags:

@@ -16,7 +16,7 @@ from medgloss.senses.lessons import UNSEEN, Lessons, sense_rows
 def sense_classes(concepts: pl.DataFrame, predict: str) -> Array:
     """Number the class of each sense, given its concept. Concepts with no semantic type share a class."""
     names = concepts["semantic_type" if predict == "type" else "concept_id"].fill_null("")
-    return names.rank("dense").to_numpy().astype(np.int64) - 1
+    return (names.rank("dense").cast(pl.Int64) - 1).to_numpy(writable=True)
 
 
 @dataclass(frozen=True)

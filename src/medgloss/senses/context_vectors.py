@@ -40,7 +40,7 @@ class Representation:
         tokens = tokens.with_columns(row=pl.Series(self.vectors.rows(tokens["token"]))).filter(
             pl.col("row") != UNKNOWN
         )
-        rows, steps = np.append(tokens["row"].to_numpy(), UNKNOWN), np.arange(self.window)
+        rows, steps = np.append(tokens["row"].to_numpy(), [UNKNOWN]), np.arange(self.window)
         first, left, right, end = (each[:, None] for each in sides(tokens, cases.spans, self.window))
         lefts = rows[np.where(left - 1 - steps >= first, left - 1 - steps, -1)]
         rights = rows[np.where(right + steps < end, right + steps, -1)]

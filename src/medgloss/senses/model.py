@@ -73,7 +73,7 @@ class SenseModel:
         rows = rows.filter(pl.col("n") > 1).sort("doc")
         docs = rows.group_by("doc", maintain_order=True).agg(pl.len(), pl.col("n").sum())
         sizes = texts.str.len_bytes().gather(docs["doc"]).cast(pl.Int64) + _PAIR_CHARACTERS * docs["n"]
-        bounds = np.append(0, docs["len"].cum_sum().to_numpy())
+        bounds = np.append([0], docs["len"].cum_sum().to_numpy())
         for part in chunk_by_size(sizes.fill_null(0).to_numpy(), _CHUNK_CHARACTERS):
             chunk = rows[int(bounds[part.start]) : int(bounds[part.stop])]
             cases, of_instance = gather_cases(texts, chunk, glossary)

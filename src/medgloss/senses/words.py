@@ -37,7 +37,8 @@ class Words:
 
     def each(self, column: str) -> Array:
         """A column of `kinds`, for each token."""
-        return self.kinds[column].to_numpy()[self.tokens.entry]
+        values: Array = self.kinds[column].to_numpy()
+        return values[self.tokens.entry]
 
     def at(self, docs: Array, offsets: Array) -> Array:
         """The first token that ends after each offset."""
