@@ -15,7 +15,7 @@ def run(data: Path, scratch: Path) -> list[Row]:
     root = ws.fresh(scratch / "workspace")
     ws.medgloss(root, "ingest", "terminology", data / ws.MESH)
     ws.medgloss(root, "ingest", "corpus", write_copies(data, scratch, N_COPIES))
-    one, two = (ws.annotation_speed(configure(root, workers=count), "fast", passes=2) for count in (1, 2))
+    one, two = (ws.annotation_speed(configure(root, workers=count), "fast", passes=4) for count in (1, 2))
     return [
         Row(WORK, "Two workers", two.rate, "documents/s", note=two.note()),
         Row(WORK, "One worker", one.rate, "documents/s", two.rate / one.rate, one.note()),
